@@ -1,0 +1,1 @@
+"""One reader per family of datasets; each returns a `Domains`."""

@@ -1,0 +1,1 @@
+"""What every method shares: updates, stages, precision, graph capture, DDP and checkpoints."""

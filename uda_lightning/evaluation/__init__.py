@@ -1,0 +1,1 @@
+"""Label-free scores, selection and distances between domains."""

@@ -1,0 +1,1 @@
+"""Losses, in plain torch, usable on their own."""

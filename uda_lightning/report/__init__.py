@@ -1,0 +1,1 @@
+"""Figures and pages, shared by HTML reports, W&B and notebooks."""
