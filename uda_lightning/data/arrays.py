@@ -51,8 +51,7 @@ def cached_split(
         with reading(*files):
             return parsed()[number]
 
-    with reading(*files):
-        key = fingerprint(name, stamps(files))
+    key = fingerprint(name, stamps(files))
     store = cached(fingerprint(key, shape), lambda: fit(part(0), shape))
     labels = cached(fingerprint(key, "labels"), lambda: [part(1)]).read()
     parsed.cache_clear()
@@ -60,7 +59,7 @@ def cached_split(
 
 
 @contextmanager
-def reading(*files: Path) -> Iterator[None]:
+def reading(*files: str | Path) -> Iterator[None]:
     """Turn a parser's failure into a message that names its files."""
     try:
         yield
@@ -69,7 +68,7 @@ def reading(*files: Path) -> Iterator[None]:
     except Exception as error:  # the parsers of these formats share no narrower class
         raise UdaError(
             f"Cannot read {' or '.join(map(str, files))} ({error}). "
-            "If it is damaged or incomplete, replace it with a fresh copy, or delete it to have it fetched again."
+            "If it is damaged or incomplete, replace it with a fresh copy from its publisher."
         ) from error
 
 

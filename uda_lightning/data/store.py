@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import pairwise
+from os.path import abspath
 from pathlib import Path
 
 import numpy as np
@@ -110,9 +111,14 @@ def cached(key: str, build: Callable[[], Iterable[np.ndarray]]) -> Store:
         lock.release()
 
 
-def stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
+def stamps(files: Iterable[str | Path]) -> list[tuple[str, int, int]]:
     """Path, size and modification time of each file, for a cache key."""
-    return [(str(file.absolute()), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+    try:  # pathlib is slow on 50,000 files
+        return [(abspath(file), (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in files]  # noqa: PTH
+    except OSError as error:
+        raise UdaError(
+            f"Cannot read {error.filename} ({error.strerror}). If the dataset is incomplete, unpack it again."
+        ) from error
 
 
 def _open(path: Path) -> FileStore | None:
