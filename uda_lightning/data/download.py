@@ -1,5 +1,6 @@
 """Fetch and unpack published files. Whatever is already in place is used as it is."""
 
+import gzip
 import hashlib
 import shutil
 import tarfile
@@ -72,6 +73,8 @@ def extract(archive: Path, member: str) -> Path:
             if archive.suffix == ".zip":
                 with zipfile.ZipFile(archive) as zipped:
                     zipped.extractall(staging)  # strips ".." and roots from names, and makes no links
+            elif not hasattr(tarfile, "data_filter"):
+                raise UdaError(f"Python before 3.11.4 cannot unpack {archive} safely. Unpack it so that {path} exists.")
             else:
                 with tarfile.open(archive) as tar:
                     tar.extractall(staging, filter="data")  # refuses whatever points outside
@@ -79,7 +82,7 @@ def extract(archive: Path, member: str) -> Path:
                 raise UdaError(f"{archive} does not hold {member}. Replace it with the publisher's file, or delete it.")
             path.parent.mkdir(parents=True, exist_ok=True)
             (staging / member).rename(path)
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError) as error:
             raise UdaError(
                 f"Cannot unpack {archive} ({error}). Replace it with the publisher's file, or delete it."
             ) from error

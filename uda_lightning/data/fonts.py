@@ -1,5 +1,6 @@
 """A labelled source that costs nothing: characters of any script, drawn in fonts."""
 
+import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from uda_lightning.files import fingerprint
 EM_PIXELS = 96
 STROKES = (0, 2, 4, 6)  # outline added to the glyph, in pixels at EM_PIXELS
 WIDTHS = (0.8, 1.0, 1.2)  # relative to the glyph's own
+OUTLINE_KEPT = 0.7
 HELD_OUT_EVERY = 7
 
 # matplotlib's other fonts put symbols or placeholders where the characters should be.
@@ -58,7 +60,7 @@ def render(characters: Sequence[str], font_files: Sequence[Path] | None, shape: 
     files = [Path(file).expanduser() for file in font_files or bundled_fonts(texts)]
     if missing := [str(file) for file in files if not file.is_file()]:
         raise UdaError(f"There is no font file {', '.join(missing)}. Give the paths of .ttf or .otf files.")
-    key = fingerprint("fonts", texts, stamps(files), EM_PIXELS, STROKES, WIDTHS)
+    key = fingerprint("fonts", texts, stamps(files), EM_PIXELS, STROKES, WIDTHS, OUTLINE_KEPT)
     drawn = cached(key, lambda: [_drawable(texts, files)]).read()
 
     def images() -> Iterator[np.ndarray]:
@@ -108,6 +110,10 @@ def _drawable(texts: list[str], files: list[Path]) -> np.ndarray:
 
 def _variants(text: str, font: ImageFont.FreeTypeFont, shape: Shape) -> np.ndarray:
     glyphs = [_draw(text, font, stroke) for stroke in STROKES]
+    for thinning in (2, 4, 8):  # a dense glyph, as in Chinese, would clot into a blob and lose its inner outlines
+        if _outline(glyphs[-1]) >= OUTLINE_KEPT * _outline(glyphs[0]):
+            break
+        glyphs = [_draw(text, font, stroke / thinning) for stroke in STROKES]
     frames = np.zeros((len(STROKES) * len(WIDTHS), shape.height, shape.width, shape.channels), np.uint8)
     for frame, (glyph, stretch) in zip(frames, product(glyphs, WIDTHS), strict=True):
         scale = min(shape.height / glyph.height, shape.width / (glyph.width * stretch))
@@ -118,8 +124,13 @@ def _variants(text: str, font: ImageFont.FreeTypeFont, shape: Shape) -> np.ndarr
     return frames
 
 
-def _draw(text: str, font: ImageFont.FreeTypeFont, stroke: int) -> Image.Image:
+def _draw(text: str, font: ImageFont.FreeTypeFont, stroke: float) -> Image.Image:
     left, top, right, bottom = font.getbbox(text, stroke_width=stroke)
-    canvas = Image.new("L", (int(right - left), int(bottom - top)))
+    canvas = Image.new("L", (math.ceil(right - left) + 1, math.ceil(bottom - top) + 1))
     ImageDraw.Draw(canvas).text((-left, -top), text, fill=255, font=font, stroke_width=stroke)
     return canvas.crop(canvas.getbbox())
+
+
+def _outline(glyph: Image.Image) -> int:
+    ink = np.pad(np.asarray(glyph) > 127, 1)
+    return int(np.diff(ink, axis=0).sum() + np.diff(ink, axis=1).sum())

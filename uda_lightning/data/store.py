@@ -10,7 +10,6 @@ import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import pairwise
-from os.path import abspath
 from pathlib import Path
 
 import numpy as np
@@ -114,7 +113,8 @@ def cached(key: str, build: Callable[[], Iterable[np.ndarray]]) -> Store:
 def stamps(files: Iterable[str | Path]) -> list[tuple[str, int, int]]:
     """Path, size and modification time of each file, for a cache key."""
     try:  # pathlib is slow on 50,000 files
-        return [(abspath(file), (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in files]  # noqa: PTH
+        stats = ((os.path.abspath(file), os.stat(file)) for file in files)  # noqa: PTH100, PTH116
+        return [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats]
     except OSError as error:
         raise UdaError(
             f"Cannot read {error.filename} ({error.strerror}). If the dataset is incomplete, unpack it again."
