@@ -1,0 +1,83 @@
+"""What a sample of images looks like, in numbers that help to choose a backbone and an input size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from uda_lightning.data.images import UnreadableImage, read_image, to_array
+from uda_lightning.data.splits import Shape, Split
+from uda_lightning.data.torch_datasets import as_picture, pixels_of
+from uda_lightning.errors import UdaError
+
+SAMPLE = 64
+THUMBNAIL = Shape(96, 96, 3)
+
+
+@dataclass(frozen=True)
+class Looks:
+    count: int  # of all the images, not just the sample
+    side: int  # median of the shorter side, in pixels
+    colour: float  # share of images in colour
+    glyphs: float  # share of images that are one simple mark, in one ink, on a flat ground
+
+
+def sample_looks(collections: Sequence[Any]) -> Looks:
+    """Each collection is a list of paths, a Split or a Dataset. Every image is equally likely to be sampled."""
+    ends = np.cumsum([len(collection) for collection in collections])
+    sides, thumbnails, failure = [], [], None
+    for position in np.random.default_rng(0).choice(ends[-1], min(SAMPLE, ends[-1]), replace=False):
+        number = int(np.searchsorted(ends, position, "right"))
+        collection = collections[number]
+        try:
+            side, thumbnail = _look_at(collection, int(position - ends[number] + len(collection)))
+        except UnreadableImage as error:
+            failure = error
+        else:
+            sides.append(side)
+            thumbnails.append(thumbnail)
+    if not sides:
+        raise UdaError(f"None of {min(SAMPLE, ends[-1])} sampled images can be read. {failure}")
+    colour, glyphs = (float(np.mean(list(map(test, thumbnails)))) for test in (is_colour, is_glyph))
+    return Looks(int(ends[-1]), int(np.median(sides)), colour, glyphs)
+
+
+def _look_at(collection: Any, row: int) -> tuple[int, np.ndarray]:
+    item = collection.take(np.array([row]))[0] if isinstance(collection, Split) else collection[row]
+    if isinstance(item, str):
+        thumbnail = read_image(item, THUMBNAIL)
+        with Image.open(item) as header:
+            return min(header.size), thumbnail
+    picture = as_picture(pixels_of(item))
+    return min(picture.size), to_array(picture, THUMBNAIL)
+
+
+def is_colour(image: np.ndarray) -> bool:
+    return bool((np.ptp(image, axis=-1) > 24).mean() > 0.01)
+
+
+def is_glyph(image: np.ndarray) -> bool:
+    """True for a character, at any size; false for photos, shaded objects on white and detailed sketches."""
+    pixels = image.astype(np.float32)
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    offset = pixels - np.median(border, axis=0)
+    distance = np.linalg.norm(offset, axis=-1)
+    contrast = np.percentile(distance, 99)
+    if contrast < 40:
+        return False
+    inked = distance > contrast / 2
+    ink = offset[inked].mean(0)
+    off_colour = np.linalg.norm(np.cross(offset[inked], ink / (np.linalg.norm(ink) + 1e-6)), axis=-1)
+    flat_ground = (distance < 0.2 * contrast).mean() > 0.35 and np.median(distance[~inked]) < 0.08 * contrast
+    one_ink = off_colour.mean() < 0.08 * contrast
+
+    # A character has little outline for its size, and is made of strokes rather than of a filled area.
+    rows, columns = np.nonzero(inked)
+    extent = max(np.ptp(rows), np.ptp(columns)) + 1
+    edges = np.diff(inked, axis=0, prepend=False, append=False).sum()
+    edges += np.diff(inked, axis=1, prepend=False, append=False).sum()
+    stroke = 2 * inked.sum() / edges
+    coarse = np.asarray(Image.fromarray(distance).resize((24, 24), Image.Resampling.BILINEAR))
+    return bool(flat_ground and one_ink and stroke < 0.22 * extent and coarse.var() > 0.5 * distance.var())
