@@ -17,12 +17,13 @@ def nfc(text: str) -> str:
 
 def loose(name: str) -> str:
     """What survives retyping and spreadsheets: `Back Pack` is `back_pack` and `007` is `7`, but `A` is not `a`."""
-    name = nfc(name)
-    if number := re.fullmatch(r"0*([0-9]+)(\.0+)?", name):
+    plain = unicodedata.normalize("NFKC", name).strip()
+    if number := re.fullmatch(r"0*([0-9]+)(\.0+)?", plain):
         return number[1]
-    if len(name) == 1:
-        return name
-    return re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_0-9])|\s", "", name.casefold())
+    if len(nfc(name)) == 1:
+        return nfc(name)
+    between_words, full_stop = r"(?<=[^\W_])[\s_-]+(?=[^\W_0-9])", r"(?<=\w\w)\.$"
+    return re.sub(rf"{between_words}|{full_stop}|\s", "", plain.casefold())
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -49,7 +49,8 @@ def read_rows(table: Path, labelled: bool = True) -> list[Row]:
     votes = Counter(column for _, cells in body for column, cell in enumerate(cells) if is_image(cell))
     named = _columns_named(header, PATH_HEADINGS)
     path_column = max([*named, *votes], key=votes.__getitem__)
-    label_column = _label_column(table, header, body, path_column) if labelled else None
+    complete = [cells for _, cells in body if is_image(_cell(cells, path_column)) or not votes]
+    label_column = _label_column(table, header, complete, path_column) if labelled else None
 
     rows = []
     for line, cells in body:
@@ -83,30 +84,22 @@ def _read_lines(table: Path) -> list[Line]:
         found = sum(any(map(is_image, cells)) for _, cells in lines if len(cells) > 1)
         return found, any(_is_full_header(cells) for _, cells in lines[:20])
 
-    listed = [
-        (number, list(match.groups("")) if (match := LIST_LINE.fullmatch(line.strip())) else line.split())
-        for number, line in enumerate(text.split("\n"), 1)
-    ]
-    readings = [split(separator) for separator in ",;\t|" if separator in text]
-    # A last cell that ends in an image suffix makes any CSV line look like a bare path, so a list must earn its place.
-    labelled = sum(len(cells) == 2 and is_image(cells[0]) and bool(cells[1]) for _, cells in listed)
-    best = max(readings, key=merit, default=[])
+    stripped = list(enumerate(map(str.strip, text.split("\n")), 1))
+    listed = [(n, list(match.groups(""))) for n, line in stripped if (match := LIST_LINE.fullmatch(line))]
+    best = max((split(separator) for separator in ",;\t|" if separator in text), key=merit, default=[])
     found, has_header = merit(best)
-    is_csv = (has_header or 2 * found > merit(listed)[0]) and found >= labelled
-    lines = best if is_csv else listed
-    return [(number, cells) for number, cells in lines if any(cells) and not _is_comment(cells)]
+    # `cat,1.jpg` also reads as a list's bare path, and one path with a comma does not make a list a CSV.
+    is_csv = (has_header or 2 * found > len(listed)) and found >= sum(bool(label) for _, (_, label) in listed)
+    lines = best if is_csv else listed or [(number, line.split()) for number, line in stripped]
+    return [(number, cells) for number, cells in lines if any(cells)]
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") or (cells[0] == "#" and not _is_full_header(cells))
-
-
-def _label_column(table: Path, header: list[str], body: list[Line], path_column: int) -> int:
+def _label_column(table: Path, header: list[str], rows: list[list[str]], path_column: int) -> int:
     if named := [column for column in _columns_named(header, LABEL_HEADINGS) if column != path_column]:
         if sum(_heading(cell) == _heading(header[named[0]]) for cell in header) > 1:
             raise UdaError(f"{table} has more than one column headed '{header[named[0]]}'. Rename all but one.")
         return named[0]
-    others = {column for _, cells in body for column, cell in enumerate(cells) if cell} - {path_column}
+    others = {column for cells in rows for column, cell in enumerate(cells) if cell} - {path_column}
     if len(others) == 1:
         return others.pop()
     if not others:

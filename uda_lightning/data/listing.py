@@ -85,7 +85,7 @@ def list_images(path: Path) -> Listing:
 def list_labelled(path: Path) -> Listing:
     """A source: class folders, a table, or a flat folder of one image per class, named after it."""
     if path.is_file() and not is_image(path.name):
-        return list_table(path)
+        return _one_spelling_each(list_table(path))
     listing = list_images(path)
     return by_folder(listing) if any("/" in name for name in listing.names) else _by_file_name(listing)
 
@@ -121,6 +121,18 @@ def _by_file_name(listing: Listing) -> Listing:
     return replace(listing, labels=stems, warnings=[warning] if serial else [])
 
 
+def _one_spelling_each(listing: Listing) -> Listing:
+    """Typed labels vary (Cat, cat). Each class takes its commonest spelling."""
+    spellings = [label for label, _ in Counter(listing.labels).most_common()]
+    usual = {loose(label): label for label in reversed(spellings)}
+    changes = {label: usual[loose(label)] for label in spellings if usual[loose(label)] != label}
+    if not changes:
+        return listing
+    warning = f"Labels that differ only in spelling were joined: {some([f'{a} -> {b}' for a, b in changes.items()])}."
+    labels = [changes.get(label, label) for label in listing.labels]
+    return replace(listing, labels=labels, warnings=[*listing.warnings, warning])
+
+
 def list_table(table: Path, labelled: bool = True) -> Listing:
     """The files that a table lists, sorted. Rows without a file, or without a label, are skipped with a warning."""
     rows, warnings = read_rows(table, labelled), []
@@ -142,14 +154,11 @@ def list_table(table: Path, labelled: bool = True) -> Listing:
 
 
 def one_label_each(names: Sequence[str | None], rows: Sequence[Row], table: Path) -> dict[str, str]:
-    """The label of each row's image, in its commonest spelling. An image with two labels is an error."""
-    spellings = Counter(nfc(row.label) for row in rows)
-    usual = {loose(label): label for label, _ in reversed(spellings.most_common())}
-    spelling = {label: usual[loose(label)] for label in spellings}
+    """The label of each row's image. An image with two different labels is an error."""
     labels: dict[str, str] = {}
     for name, row in zip(names, rows, strict=True):
-        label = spelling[nfc(row.label)]
-        if name and labels.setdefault(name, label) != label:
+        label = nfc(row.label)
+        if name and labels.setdefault(name, label) != label and loose(labels[name]) != loose(label):
             raise UdaError(
                 f"{table}, line {row.line}: {name} is labelled '{label}' here and '{labels[name]}' above. Keep one."
             )
@@ -175,9 +184,15 @@ def locate(rows: Sequence[Row], table: Path) -> list[str | None]:
         # Bare file names, or another letter case or Unicode form: search the table's folder.
         beside = Listing(home, find_images(home))
         for number, name in zip(lost, match_rows([rows[number] for number in lost], beside, table), strict=True):
+            if name is None:
+                continue
             # Where most paths are right as written, a namesake in another folder is another image.
-            if name and (2 * len(lost) > len(rows) or _fold((home / name).as_posix()) == _fold(guesses[number])):
-                files[number] = (home / name).as_posix()
+            file = (home / name).as_posix()
+            in_place = _fold(file) == _fold(guesses[number]) or (
+                "/" in name and _fold(name) in _fold(rows[number].path)
+            )
+            if in_place or 2 * len(lost) > len(rows):
+                files[number] = file
     return files
 
 

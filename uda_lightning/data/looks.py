@@ -21,7 +21,7 @@ class Looks:
     count: int  # of all the images, not just the sample
     side: int  # median of the shorter side, in pixels
     colour: float  # share of images in colour
-    glyphs: float  # share of images that are one simple mark, in one ink, on a flat ground
+    glyphs: float  # share of images that are one simple mark, in one ink, on a flat ground; over 0.6 for characters
 
 
 def sample_looks(collections: Sequence[Any]) -> Looks:
@@ -67,17 +67,18 @@ def is_glyph(image: np.ndarray) -> bool:
     contrast = np.percentile(distance, 99)
     if contrast < 40:
         return False
-    inked = distance > contrast / 2
-    ink = offset[inked].mean(0)
-    off_colour = np.linalg.norm(np.cross(offset[inked], ink / (np.linalg.norm(ink) + 1e-6)), axis=-1)
-    flat_ground = (distance < 0.2 * contrast).mean() > 0.35 and np.median(distance[~inked]) < 0.08 * contrast
-    one_ink = off_colour.mean() < 0.08 * contrast
+    marked, solid = distance > contrast / 4, distance > contrast / 2
+    ink = offset[solid].mean(0)
+    off_colour = np.linalg.norm(np.cross(offset[marked], ink / (np.linalg.norm(ink) + 1e-6)), axis=-1)
+    flat_ground = marked.mean() < 0.8 and np.median(distance[~marked]) < 0.08 * contrast
+    one_ink = off_colour.mean() < 0.03 * contrast
+    unshaded = 0.9 < _outline(solid) / _outline(marked) < 1.1  # shading gives another outline at each threshold
 
-    # A character has little outline for its size, and is made of strokes rather than of a filled area.
-    rows, columns = np.nonzero(inked)
-    extent = max(np.ptp(rows), np.ptp(columns)) + 1
-    edges = np.diff(inked, axis=0, prepend=False, append=False).sum()
-    edges += np.diff(inked, axis=1, prepend=False, append=False).sum()
-    stroke = 2 * inked.sum() / edges
-    coarse = np.asarray(Image.fromarray(distance).resize((24, 24), Image.Resampling.BILINEAR))
-    return bool(flat_ground and one_ink and stroke < 0.22 * extent and coarse.var() > 0.5 * distance.var())
+    extent = max(np.ptp(axis) for axis in np.nonzero(marked)) + 1
+    stroke, outline = 2 * marked.sum() / _outline(marked) / extent, _outline(marked) / extent
+    filled, intricate = stroke > 0.28, stroke < 0.035 and outline > 9
+    return bool(flat_ground and one_ink and unshaded and not filled and not intricate)
+
+
+def _outline(mask: np.ndarray) -> int:
+    return int(sum(np.diff(mask, axis=axis, prepend=False, append=False).sum() for axis in (0, 1)))

@@ -1,13 +1,12 @@
 """What `source=` may name, and how each kind is read."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from uda_lightning.data.arrays import Labelled
 from uda_lightning.data.class_names import ClassIndex, in_order, nfc
@@ -16,6 +15,7 @@ from uda_lightning.data.holdout import hold_out
 from uda_lightning.data.images import decode_files
 from uda_lightning.data.listing import Listing, find_images, is_hidden, list_labelled, some
 from uda_lightning.data.readers.builtin import BUILTIN
+from uda_lightning.data.readers.signs import pictograms
 from uda_lightning.data.splits import Shape, Split
 from uda_lightning.data.torch_datasets import as_dataset, class_names, read_dataset
 from uda_lightning.errors import UdaError, unknown
@@ -37,11 +37,15 @@ class Source:
     @property
     def is_reference(self) -> bool:
         if self.listing is None:
-            return False
-        return np.unique(self.listing.labels, return_counts=True)[1].max() <= REFERENCE_IMAGES
+            return self.builtin is pictograms
+        return max(Counter(self.listing.labels).values()) <= REFERENCE_IMAGES
 
     def read(self, shape: Shape, holdout: float) -> tuple[Labelled, list[str]]:
         """The decoded domain, numbered by its own classes, and any warnings."""
+        if self.builtin is pictograms:  # its reader doubles the size itself
+            if shape.channels != 4:
+                raise UdaError("pictograms can be pooled only with other sources of up to 3 images per class.")
+            return pictograms(Shape(shape.height // 2, shape.width // 2, 4)), []
         if self.builtin:
             found = self.builtin(shape)
             return Labelled(found.classes, *hold_out(found.train, holdout)) if found.test is found.train else found, []

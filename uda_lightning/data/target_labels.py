@@ -21,36 +21,39 @@ from uda_lightning.data.listing import (
 )
 
 
-def list_target_labels(path: Path, target: Listing | None) -> Listing:
-    """The labelled target images, under the target's root and names; or, if none is in the target, a test set."""
+def list_target_labels(path: Path, target: Listing | None) -> tuple[Listing, bool]:
+    """The labelled images, and whether they are the target's (under its names) rather than a separate test set."""
     if path.is_file():
         rows = [row for row in read_rows(path) if row.label]
         names = _rows_in_target(rows, path, target) if target and rows else [None] * len(rows)
         if target is None or not any(names):
-            return list_table(path)
+            return list_table(path), False
         labels, warnings = one_label_each(names, rows, path), []
         others = [row.path for row, name in zip(rows, names, strict=True) if name is None]
     else:
         given = by_folder(list_images(path))
         if target is None or not any(names := _same_files(given.paths, target)):
-            return given
+            return given, False
         labels = {name: label for name, label in zip(names, given.labels, strict=True) if name}
         others = [own for own, name in zip(given.names, names, strict=True) if name is None]
         warnings = [] if path.resolve() == target.root.resolve() else given.warnings
     if others:
         warnings = [*warnings, f"{len(others)} images labelled in {path} are not in the target: {some(others)}."]
-    return replace(target, names=list(labels), labels=list(labels.values()), warnings=warnings)
+    return replace(target, names=list(labels), labels=list(labels.values()), warnings=warnings), True
 
 
 def _rows_in_target(rows: Sequence[Row], table: Path, target: Listing) -> list[str | None]:
     """A path that leads to a file as written means that file or its copy. Any other is matched by its ending."""
-    exact = set(target.names)
-    names = [row.path if row.path in exact else None for row in rows]
-    beside = {n: str(table.parent / row.path) for n, row in enumerate(rows) if names[n] is None}
+    beside = {number: str(table.parent / row.path) for number, row in enumerate(rows)}
     existing = {number: file for number, file in beside.items() if os.path.isfile(file)}  # noqa: PTH113
+    names: list[str | None] = [None] * len(rows)
+    if len(existing) < len(rows):  # the table does not sit with its images, so paths count from the target first
+        exact = set(target.names)
+        names = [row.path if row.path in exact else None for row in rows]
+        existing = {number: file for number, file in existing.items() if names[number] is None}
     for number, name in zip(existing, _same_files(list(existing.values()), target), strict=True):
         names[number] = name
-    if rest := [number for number in beside if number not in existing]:
+    if rest := [number for number, name in enumerate(names) if name is None and number not in existing]:
         for number, name in zip(rest, match_rows([rows[number] for number in rest], target, table), strict=True):
             names[number] = name
     return names

@@ -42,8 +42,9 @@ def read_folders(
     check_holdout(holdout)
     sources, images = find_sources(source, characters, fonts), _find_target(target)
     listed = images if isinstance(images, Listing) else None
-    scored = list_target_labels(as_path(target_labels), listed) if is_path(target_labels) else None
+    scored, in_target = list_target_labels(as_path(target_labels), listed) if is_path(target_labels) else (None, False)
     listings = [one.listing for one in sources if one.listing is not None]
+    _check_target_is_no_class(target, listings)
     aliases = {folder: number for listing in listings for number, folder in listing.folder_of_number.items()}
     if len(listings) == len(sources):  # the classes are known already: refuse before the slow part
         index = ClassIndex(pooled_classes([in_order(listing.labels) for listing in listings]), aliases)
@@ -76,7 +77,7 @@ def read_folders(
         return Split.of(items.store, [str(row) for row in range(len(items.store))], labels)
 
     adapted = tested = decode(images, labelled=target_labels is target and listed is None)
-    if scored is not None and listed is not None and scored.root is listed.root:
+    if scored is not None and in_target:
         warnings += scored.warnings
         known = dict(zip(scored.names, _numbers(scored, index, target_labels).tolist(), strict=True))
         adapted = tested = replace(adapted, labels=np.array([known.get(name, UNLABELLED) for name in adapted.names]))
@@ -116,6 +117,13 @@ def _find_target(target: Any) -> Any:
     if target is None:
         raise UdaError("Give data.target: a folder of the images to label.")
     return list_images(as_path(target)) if is_path(target) else as_dataset(target)
+
+
+def _check_target_is_no_class(target: Any, sources: list[Listing]) -> None:
+    folder = as_path(target).resolve() if is_path(target) else None
+    for source in sources:
+        if folder and folder.parent == source.root.resolve() and folder.name in source.labels:
+            raise UdaError(f"The target {target} lies inside the source and would count as a class. Move it out.")
 
 
 def _numbers(scored: Listing, index: ClassIndex, where: object) -> np.ndarray:

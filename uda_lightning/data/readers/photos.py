@@ -32,6 +32,7 @@ class Benchmark:
     known_first: tuple[str, ...] = ()  # an open-set split takes these as known before the others
     unknown_from: int = 0  # an open-set split drops the classes before this position that are not known
     class_aliases: dict[str, str] = field(default_factory=dict)
+    default_source: str | None = None  # otherwise every domain but the target
     open_set: bool = False
 
 
@@ -80,6 +81,7 @@ BENCHMARKS = {
         12,
         numbered=VISDA_12,
         known_first=("bicycle", "bus", "car", "motorcycle", "train", "truck"),
+        default_source="train",
     ),
     "visda_open": Benchmark(
         "The open-set VisDA-2018",
@@ -88,6 +90,7 @@ BENCHMARKS = {
         VISDA,
         12,
         only=VISDA_12,
+        default_source="train",
         open_set=True,
     ),
     "pacs": Benchmark(
@@ -133,11 +136,14 @@ def read_photos(
     listings = {domain: list_domain(benchmark, domain) for domain in (*sources, target)}
     warnings = [warning for listing in listings.values() for warning in listing.warnings]
     index = _classes(benchmark, [listings[domain] for domain in sources], known is not None)
-    if len(index.classes) != benchmark.class_count:
-        warnings.append(
-            f"This copy of {benchmark.title} has {len(index.classes)} classes, not {benchmark.class_count}."
-        )
     labels = {domain: _labels(benchmark, listing, index) for domain, listing in listings.items()}
+
+    for domain, numbers in labels.items():
+        count = len(np.unique(numbers[numbers < len(index.classes)])) if numbers is not None else benchmark.class_count
+        if count != benchmark.class_count:
+            warnings.append(
+                f"{listings[domain].root} has {count} classes of {benchmark.title}, not {benchmark.class_count}."
+            )
 
     def decode(domain: str) -> Split:
         """The whole domain goes into one store, which every task on it shares."""
@@ -172,9 +178,7 @@ def choose_domains(benchmark: Benchmark, source: str | Sequence[str] | None, tar
 
     target = domain(target)
     if source is None:
-        return [name for name in benchmark.domains if name not in (target, "validation", "test")] or [
-            "validation"
-        ], target
+        source = benchmark.default_source or [name for name in benchmark.domains if name != target]
     sources = list(dict.fromkeys(map(domain, source.split(",") if isinstance(source, str) else source)))
     if not sources or target in sources:
         others = ", ".join(name for name in benchmark.domains if name != target)
