@@ -1,0 +1,8 @@
+defaults:
+  - override /augment: photos
+
+_target_: uda_lightning.data.readers.cifar_stl.read_cifar_stl
+source: cifar
+target: stl
+size: 32
+channels: 3

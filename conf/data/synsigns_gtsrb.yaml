@@ -1,0 +1,7 @@
+defaults:
+  - override /augment: signs
+
+_target_: uda_lightning.data.readers.signs.read_signs
+source: synsigns
+size: 40
+channels: 3

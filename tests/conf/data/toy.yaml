@@ -1,0 +1,10 @@
+_target_: support.read_toy
+size: 16
+channels: 1
+batch_size: 8
+source_count: 48
+target_count: 37
+source_domains: 2
+shuffle_target_labels: false
+noise_target: false
+open_set: false

@@ -1,0 +1,99 @@
+"""Augmentation of whole batches, with fresh parameters for each image and no per-image Python."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import affine_grid, avg_pool2d, grid_sample
+
+
+def uniform(images: Tensor, low: float, high: float, *shape: int) -> Tensor:
+    """Random values for each image; by default one, shaped to broadcast over its pixels."""
+    return torch.empty(len(images), *(shape or (1, 1, 1)), device=images.device).uniform_(low, high)
+
+
+def chance(images: Tensor, probability: float) -> Tensor:
+    return uniform(images, 0, 1) < probability
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augment:
+    """Random changes to float images in [0, 1]. A setting of zero costs nothing."""
+
+    affine: float = 0.0  # the linear map is I + U(-affine, affine)
+    shift: float = 0.0  # up to this share of the side
+    crop: float = 0.0  # up to this share of the area is cropped away
+    flip: bool = False
+    jitter: float = 0.0  # brightness, contrast and saturation, by factors of 1 +- jitter
+    gamma: float = 0.0  # the exponent is exp(U(-gamma, gamma))
+    shade: float = 0.0  # a smooth pattern of light and shadow
+    grey: float = 0.0  # probability
+    blur: float = 0.0  # probability
+    invert: float = 0.0  # probability
+    noise: float = 0.0  # largest standard deviation
+    cutout: float = 0.0  # a square with this share of the side is blanked
+    clutter: float = 0.0  # probability of strips of other images at the left and right, as beside a cropped glyph
+
+    def __call__(self, images: Tensor, size: tuple[int, int]) -> Tensor:
+        return self.recolour(self.move(images, size))
+
+    def grid(self, images: Tensor, size: tuple[int, int]) -> Tensor:
+        """Where each output pixel comes from, for `grid_sample`."""
+        linear = torch.eye(2, device=images.device) + uniform(images, -self.affine, self.affine, 2, 2)
+        offset = uniform(images, -2 * self.shift, 2 * self.shift, 2, 1)
+        if self.crop:
+            side = uniform(images, 1 - self.crop, 1, 1, 1).sqrt()
+            stretch = uniform(images, math.log(3 / 4) / 2, math.log(4 / 3) / 2, 1, 1).exp()
+            sides = torch.cat([side * stretch, side / stretch], 1).clamp_max(1)
+            linear, offset = linear * sides, offset + (1 - sides) * uniform(images, -1, 1, 2, 1)
+        if self.flip:
+            linear[:, :, 0] *= 1 - 2 * chance(images, 0.5).view(-1, 1)
+        return affine_grid(torch.cat([linear, offset], 2), [len(images), 1, *size], align_corners=False)
+
+    def move(self, images: Tensor, size: tuple[int, int]) -> Tensor:
+        if self.clutter:
+            images = _clutter(images, self.clutter)
+        if not (self.affine or self.shift or self.crop or self.flip) and images.shape[2:] == size:
+            return images
+        return grid_sample(images, self.grid(images, size), padding_mode="border", align_corners=False)
+
+    def recolour(self, images: Tensor) -> Tensor:
+        if self.jitter:
+            brightness, contrast, saturation = (uniform(images, 1 - self.jitter, 1 + self.jitter) for _ in range(3))
+            images = images.mean(1, keepdim=True).lerp(images, saturation)
+            images = (images.mean((1, 2, 3), keepdim=True).lerp(images, contrast) * brightness).clamp(0, 1)
+        if self.gamma:
+            images = images.clamp_min(1e-4) ** uniform(images, -self.gamma, self.gamma).exp()
+        if self.shade:
+            images = images * smooth_field(images, 1 - self.shade, 1, cells=3)
+        if self.grey:
+            images = torch.where(chance(images, self.grey), images.mean(1, keepdim=True), images)
+        if self.blur:
+            blurred = avg_pool2d(images, 3, 1, 1, count_include_pad=False)
+            images = torch.where(chance(images, self.blur), blurred, images)
+        if self.invert:
+            images = torch.where(chance(images, self.invert), 1 - images, images)
+        if self.noise:
+            images = images + torch.randn_like(images) * uniform(images, 0, self.noise)
+        if self.cutout:
+            rows, columns = (
+                (torch.linspace(0, 1, side, device=images.device) - uniform(images, 0, 1)).abs() < self.cutout / 2
+                for side in images.shape[2:]
+            )
+            images = torch.where(rows.mT & columns, images.mean((2, 3), keepdim=True), images)
+        return images
+
+
+def smooth_field(images: Tensor, low: float, high: float, cells: int, channels: int = 1) -> Tensor:
+    """Random values on a coarse grid, stretched smoothly over each image."""
+    coarse = uniform(images, low, high, channels, cells, cells)
+    return torch.nn.functional.interpolate(coarse, images.shape[2:], mode="bilinear", align_corners=True)
+
+
+def _clutter(images: Tensor, probability: float) -> Tensor:
+    """Narrow some images, and fill the space at their sides with their neighbours in the batch."""
+    row = torch.cat([images.roll(1, 0), images, images.roll(-1, 0)], 3)
+    view = torch.eye(2, 3, device=images.device).repeat(len(images), 1, 1)
+    view[:, 0, 0] = (1 + uniform(images, 0, 1) * chance(images, probability)).flatten() / 3
+    return grid_sample(row, affine_grid(view, list(images.shape), align_corners=False), align_corners=False)

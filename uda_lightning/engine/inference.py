@@ -1,0 +1,68 @@
+"""Run a method's model over a split."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from uda_lightning.data.splits import Split
+from uda_lightning.data.streams import in_batches, prefetched
+from uda_lightning.engine.distributed import gather_objects, rank, ranks, synchronize_buffers
+from uda_lightning.evaluation.outputs import Outputs
+from uda_lightning.nets.normalization import source_statistics
+
+if TYPE_CHECKING:
+    from uda_lightning.engine.method import Method
+
+# A CPU is fastest while a batch's activations fit its cache; a GPU wants far more at once.
+PIXELS_PER_BATCH = {"cpu": 2**18, "cuda": 2**22}
+LARGEST_BATCH = 2048
+
+
+def inference_batch_size(size: tuple[int, int], device: torch.device) -> int:
+    return min(max(4, PIXELS_PER_BATCH.get(device.type, 2**20) // (size[0] * size[1])), LARGEST_BATCH)
+
+
+@contextmanager
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """Eval mode without gradients. Each layer gets its own mode back afterwards."""
+    modes = {module: module.training for module in network.modules()}
+    network.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def infer(
+    method: "Method", split: Split, source: bool = False, model: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None
+) -> Outputs:
+    """Ranks share out whole batches, so any number of them gives the same outputs and counts each image once."""
+    synchronize_buffers(method)
+    backbone, task, device = method.given.backbone, method.task, method.device
+    size = LARGEST_BATCH if backbone.frozen else inference_batch_size(backbone.input_size, device)
+    indices = in_batches(len(split), size)[rank() :: ranks()]
+    parts: dict[int, list[Tensor]] = {}
+    confusion = torch.zeros(task.classes, task.classes, dtype=torch.long, device=device)
+    with (
+        evaluating(method),
+        source_statistics(method) if source else nullcontext(),
+        # Compiling for each evaluation shape would cost more than it saves.
+        torch.compiler.set_stance("force_eager") if method.compiled else nullcontext(),
+    ):
+        for index, pixels in zip(indices, prefetched(split, indices, device), strict=True):
+            method.reseed(-1 - int(index[0]))  # a synthetic source is drawn at random even here
+            images, labels = method.views.plain(pixels), torch.from_numpy(split.labels[index]).to(device)
+            with method.autocast():
+                features, logits = model(images) if model else (found := method.embed(images), method.classify(found))
+            rows = task.rows(features.float(), logits.float(), labels)
+            parts[int(index[0])] = [column.cpu() for column in rows]
+            confusion += task.confusion(logits, labels)
+    shares = gather_objects((parts, confusion.cpu()))
+    parts = {start: rows for share, _ in shares for start, rows in share.items()}
+    features, logits, labels = (torch.cat(column) for column in zip(*map(parts.get, sorted(parts)), strict=True))
+    return Outputs(features, logits, labels, torch.stack([counts for _, counts in shares]).sum(0))
