@@ -1,0 +1,10 @@
+_target_: uda_lightning.nets.pretrained.AlexNet
+pretrained: true
+frozen: false
+weights: null
+size: 224
+crop: null
+norm: batch
+lr_scale: null
+bottleneck: ${recipe:bottleneck,256}
+dropout: ${recipe:dropout,0.0}

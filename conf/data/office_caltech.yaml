@@ -1,0 +1,11 @@
+# @package _global_
+defaults:
+  - override /backbone: resnet50
+  - override /augment: photos
+
+data:
+  _target_: uda_lightning.data.readers.photos.read_photos
+  dataset: office_caltech
+  source: amazon # amazon, caltech, dslr or webcam
+  target: caltech
+  holdout: 0.1 # share of the source kept for validation
