@@ -15,7 +15,10 @@ class CapturedStep:
 
     def __init__(self, step: Step) -> None:
         self.step, self.calls = step, 0
-        self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        # Capture needs a stream other than the default one. A run that shares its GPU already has its own.
+        current = torch.cuda.current_stream()
+        self.stream = torch.cuda.Stream() if current == torch.cuda.default_stream() else current
+        self.graph = torch.cuda.CUDAGraph()
         self.inputs: dict[str, Tensor] = {}
         self.outputs: dict[str, Tensor] = {}
 

@@ -1,0 +1,82 @@
+"""Step times of a plain loop and of our Trainer, measured the same way."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import torch
+from lightning import Callback
+
+from uda_lightning import train
+from uda_lightning.run.trainer import hardware_name
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ROUNDS = 5
+
+
+class Stopwatch(Callback):
+    """The median over a few rounds of `steps` steps each, after `warmup` steps."""
+
+    def __init__(self, warmup: int, steps: int) -> None:
+        self.warmup, self.steps, self.total = warmup, steps, warmup + ROUNDS * steps
+        self.done = 0
+        self.times: list[float] = []
+
+    def tick(self) -> None:
+        self.done += 1
+        if self.warmup <= self.done <= self.total and (self.done - self.warmup) % self.steps == 0:
+            if DEVICE.type == "cuda":
+                torch.cuda.synchronize()
+            self.times.append(time.perf_counter())
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.tick()
+
+    @property
+    def milliseconds(self) -> float:
+        rounds = (end - start for start, end in zip(self.times[:-1], self.times[1:], strict=True))
+        return 1000 * statistics.median(rounds) / self.steps
+
+
+class _Timed(Exception):
+    pass
+
+
+class _StopWhenTimed(Stopwatch):
+    def tick(self) -> None:
+        super().tick()
+        if self.done == self.total:
+            raise _Timed
+
+
+def time_loop(step: Callable[[Any], object], batches: Iterable[Any], warmup: int, steps: int) -> float:
+    """Milliseconds per batch of a plain loop, including the wait for data."""
+    watch = Stopwatch(warmup, steps)
+    for batch in islice(batches, watch.total):
+        step(batch)
+        watch.tick()
+    return watch.milliseconds
+
+
+def time_trainer(*overrides: str, warmup: int, steps: int, **settings: Any) -> float:
+    """Milliseconds per batch of a real run's first stage, between two checkpoints."""
+    watch = _StopWhenTimed(warmup, steps)
+    quiet = ("trainer.enable_progress_bar=false", "engine.reuse_pretraining=false", "engine.compile=false")
+    with tempfile.TemporaryDirectory() as out:
+        try:
+            train(*quiet, *overrides, steps=100 * watch.total, out=out, callbacks=[watch], **settings)
+        except _Timed:
+            return watch.milliseconds
+    raise RuntimeError("The run ended before it was timed.")
+
+
+def print_comparison(title: str, times: Mapping[str, float], unit: str = "ms per step") -> None:
+    """A Markdown table, with each row's speed relative to the first."""
+    print(f"\n{title}, on {hardware_name(DEVICE)}, torch {torch.__version__}\n")
+    print(f"| | {unit} | speed-up |\n|---|--:|--:|")
+    baseline = next(iter(times.values()))
+    for name, measured in times.items():
+        print(f"| {name} | {measured:.1f} | {baseline / measured:.1f}x |", flush=True)
