@@ -1,0 +1,6 @@
+# @package _global_
+method:
+  _target_: uda_lightning.methods.coral.CORAL
+  weight: ${recipe:weight,1.0}
+  ramp: [0.1, 0.4] # the shares of the run between which the weight rises from zero
+  layers: [logits] # any of features, logits and probabilities

@@ -1,0 +1,7 @@
+# @package _global_
+method:
+  _target_: uda_lightning.methods.rtn.RTN
+  weight: ${recipe:weight,1.0} # of the MMD
+  entropy_weight: ${recipe:entropy_weight,0.3}
+  residual: true
+  ramp: [0.1, 0.4] # the shares of the run between which the weight rises from zero
