@@ -15,6 +15,7 @@ from uda_lightning.errors import UdaError, unknown
 from uda_lightning.nets.backbone import Backbone, Encoder
 from uda_lightning.nets.layers import dense
 from uda_lightning.nets.neck import neck
+from uda_lightning.nets.normalization import Network
 from uda_lightning.nets.preprocess import Preprocess
 
 # A fine-tuned network sees at most this share of the stored side, which leaves room for random crops.
@@ -91,13 +92,17 @@ class Pretrained(Backbone):
     def build_encoder(self) -> Encoder:
         if self.frozen:
             return neck(self.feature_width, self.bottleneck)
-        network = self.network(self.pretrained and self.fetch_weights)
-        if self.pretrained:
-            usual = TRANSFORMER_LR_SCALE if _has_layer_norm(network) else LR_SCALE
-            vars(network)["lr_scale"] = usual if self.lr_scale is None else self.lr_scale
+        network = self.at_its_rate(self.network(self.pretrained and self.fetch_weights))
         if not self.bottleneck:
             return network
         return Encoder(network, dense(network.width, self.bottleneck), width=self.bottleneck)
+
+    def at_its_rate(self, network: Network) -> Network:
+        """Mark pretrained layers to learn more slowly than new ones."""
+        if self.pretrained:
+            usual = TRANSFORMER_LR_SCALE if _has_layer_norm(network) else LR_SCALE
+            vars(network)["lr_scale"] = usual if self.lr_scale is None else self.lr_scale
+        return network
 
     def head(self, width: int, outputs: int) -> nn.Module:
         return nn.Sequential(nn.Dropout(self.dropout), nn.Linear(width, outputs))
@@ -179,21 +184,23 @@ class Timm(Pretrained):
         return InputFormat(tuple(record.input_size[1:]), record.crop_pct, record.mean, record.std)
 
     def network(self, load: bool) -> Encoder:
-        model = self._create(load)
+        model = self.create(load)
         return Encoder(model, width=_width(model))
 
     def feature_network(self, load: bool) -> Encoder:
         from timm.models import VisionTransformer
 
-        model = self._create(load)
+        model = self.create(load)
         if isinstance(model, VisionTransformer) and model.global_pool == "token":
             return Encoder(ClassAndPatches(model), width=_width(model) + model.num_features)
         return Encoder(model, width=_width(model))
 
-    def _create(self, load: bool) -> Any:
+    def create(self, load: bool, **settings: Any) -> Any:
+        """The timm model with no classifier. `settings` go to `timm.create_model`."""
         import timm
 
-        settings: dict[str, Any] = {"img_size": self.input_size} if self.published.fixed_input_size else {}
+        if self.published.fixed_input_size:
+            settings.setdefault("img_size", self.input_size)
         if not load:
             return timm.create_model(self.model, num_classes=0, **settings)
         if file := self._local_file():
