@@ -9,7 +9,7 @@ from uda_lightning.run.folder import Run
 def print_summary(run: Run) -> None:
     results = run.results
     metric, protocol = results["metric"], results["protocol"]
-    title = f"{results['method']} on {results['data']}, {results['backbone']}, seed {results['seed']}"
+    title = f"{results['method']} on {results['task']}, {results['backbone']}, seed {results['seed']}"
     table = Table(title, f"{metric.replace('_', ' ')} (%)")
     table.columns[1].justify = "right"
     marks = {"supervised": "trained on target labels", "oracle_selection": "chosen with target labels"}
@@ -25,7 +25,10 @@ def print_summary(run: Run) -> None:
             table.add_row(label, f"{100 * results[key][metric]:.2f}", style="bold" if key == "target" else None)
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(table)
-    notes = [f"Warning: {warning}" for warning in results["warnings"]]
+    notes = [f"auto, {name}: {choice}" for name, choice in (results["auto"] or {}).items()]
+    if (step := results["selection"]["step"]) != results["steps"]:
+        notes.append(f"The delivered model is that of step {step}, chosen by {results['selection']['rule']}.")
+    notes += [f"Warning: {warning}" for warning in results["warnings"]]
     if results["target"] is None:
         notes.append("The target has no labels, so it is not scored.")
     elif protocol["scored_on_adaptation_images"]:

@@ -15,11 +15,15 @@ from uda_lightning.engine.distributed import gather_objects
 from uda_lightning.engine.inference import infer
 from uda_lightning.engine.method import Method
 from uda_lightning.errors import UdaError, unknown
-from uda_lightning.evaluation.label_free import NAMES, label_free_scores
-from uda_lightning.evaluation.outputs import Outputs
+from uda_lightning.evaluation.collapse import collapsed, effective_classes, sure_labels
+from uda_lightning.evaluation.label_free import label_free_scores
+from uda_lightning.evaluation.outputs import Outputs, spaced
+from uda_lightning.evaluation.selection import NEED_HELD_OUT_SOURCE, RULES, choose
 
 # Images of each domain behind the label-free scores.
 SAMPLE = 3000
+# What a checkpoint keeps of the monitor.
+STATE = ("history", "before", "sure", "predicted", "ensemble", "candidates", "seconds")
 
 
 class Monitor(Callback):
@@ -29,10 +33,12 @@ class Monitor(Callback):
     """
 
     def __init__(self, method: Method, domains: Domains, metric: str, select: str, validate_every: int) -> None:
-        if select not in ("last", "oracle", *NAMES):
-            raise unknown("select", select, ("last", "oracle", *NAMES))
+        if select not in ("last", "oracle", *RULES):
+            raise unknown("select", select, ("last", "oracle", *RULES))
         if select == "oracle" and not domains.target_test.labelled:
             raise UdaError("select=oracle needs target labels. Give data.target_labels=, or use select=last.")
+        if select in NEED_HELD_OUT_SOURCE and not len(domains.source_test):
+            raise UdaError(f"select={select} needs held-out source images, and this source has none. Try select=bnm.")
         self.method, self.metric, self.select = method, metric, select
         self.source, self.target = domains.source_test.sample(SAMPLE), domains.target.sample(SAMPLE)
         test = domains.target_test
@@ -48,8 +54,12 @@ class Monitor(Callback):
 
         self.history: list[dict[str, Any]] = []
         self.before: dict[str, list[Tensor]] = {}
-        self.best: dict[str, Any] = {}
+        self.sure: list[Tensor] = []  # of each sound validation, to judge collapse against
+        self.predicted: list[Tensor] = []  # at each validation
+        self.ensemble = torch.zeros(())  # the sum of the validations' probabilities
+        self.candidates: dict[int, dict[str, Tensor]] = {}  # by step, the weights that may yet be selected
         self.seconds = 0.0  # in training steps, without validation and checkpoints
+        self.started, self._earlier_pieces = time.perf_counter(), 0.0
         self._outputs: dict[tuple[str, bool], Outputs] = {}
 
     def outputs(self, split: Split, source: bool = False) -> Outputs:
@@ -63,12 +73,24 @@ class Monitor(Callback):
     def validations(self) -> list[dict[str, Any]]:
         return [row for row in self.history if "label_free/entropy" in row]
 
+    @property
+    def total_seconds(self) -> float:
+        """Since `started`, plus what the run took before it was resumed."""
+        return self._earlier_pieces + time.perf_counter() - self.started
+
+    @property
+    def selected(self) -> dict[str, Any]:
+        """The validation that `select` prefers."""
+        if self.select == "oracle":
+            return max(reversed(self.validations), key=lambda row: row[f"target/{self.metric}"])
+        return self.validations[-1] if self.select == "last" else choose(self.validations, self.select)
+
     def on_train_start(self, trainer: Trainer, _: Any) -> None:
         step = self.method.steps_done
         if step == self.before_step and not self.before:
             self._remember_before()
             if step in self.validation_steps:
-                self._record(trainer, self._validate())
+                self._validate(trainer)
         self._clock = time.perf_counter()
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
@@ -82,7 +104,7 @@ class Monitor(Callback):
         if step == self.before_step:
             self._remember_before()
         if validate:
-            self._record(trainer, self._validate())
+            self._validate(trainer)
         self.start_clock()
 
     def start_clock(self) -> None:
@@ -113,22 +135,41 @@ class Monitor(Callback):
         if len(self.source):
             self.before["source"] = list(self.outputs(self.source, source=True))
 
-    def _validate(self) -> dict[str, float]:
+    def _validate(self, trainer: Trainer) -> None:
         source = self.outputs(self.source, source=True) if len(self.source) else None
         target = self.outputs(self.target)
-        if not target.logits.isfinite().all():
+        if not all(outputs.logits.isfinite().all() for outputs in (source, target) if outputs):
             raise self.diverged("its predictions are not finite")
-        scores = label_free_scores(source, target.features, target.logits)
+        features, logits = spaced(target.features, SAMPLE), spaced(target.logits, SAMPLE)
+        scores = label_free_scores(source, features, logits) | self._judge_predictions(logits)
         row = {f"label_free/{name}": score for name, score in scores.items()}
         if len(self.scored):
             scores = self.method.task.scores(self.outputs(self.scored).confusion)
             row |= {f"target/{name}": score for name, score in scores.items()}
-        if self.select != "last":
-            score = row[f"target/{self.metric}" if self.select == "oracle" else f"label_free/{self.select}"]
-            if score >= self.best.get("score", -math.inf):
-                weights = {name: value.to("cpu", copy=True) for name, value in self.method.state_dict().items()}
-                self.best = {"score": score, "step": self.method.steps_done, "state_dict": weights}
-        return row
+        self._record(trainer, row)
+
+        step, finished = self.method.steps_done, self.method.steps_done == self.method.given.steps
+        if finished:
+            for validation, predicted in zip(self.validations, self.predicted, strict=True):
+                validation["label_free/ensemble"] = (predicted == self.ensemble.argmax(1)).float().mean().item()
+        # Until the ensemble is complete, any checkpoint may turn out to agree with it best.
+        undecided = self.select == "ensemble" and not finished
+        if not undecided:
+            self.candidates = {kept: state for kept, state in self.candidates.items() if kept == self.selected["step"]}
+        if self.select != "last" and not finished and (undecided or self.selected["step"] == step):
+            self.candidates[step] = {key: value.to("cpu", copy=True) for key, value in self.method.state_dict().items()}
+
+    def _judge_predictions(self, logits: Tensor) -> dict[str, float]:
+        """Check for collapse, and add the predictions to the ensemble."""
+        predicted = logits.argmax(1)
+        unadapted = self.method.steps_done == self.before_step
+        has_collapsed = not unadapted and collapsed(predicted, self.sure)
+        if not has_collapsed:
+            self.sure.append(sure_labels(logits))
+        self.predicted.append(predicted)
+        # A collapsed model has a say only if all are collapsed.
+        self.ensemble = self.ensemble + logits.softmax(1) * (1e-6 if has_collapsed else 1)
+        return {"effective_classes": effective_classes(predicted), "collapsed": float(has_collapsed)}
 
     def _record(self, trainer: Trainer, values: dict[str, float]) -> None:
         step = self.method.steps_done
@@ -140,16 +181,16 @@ class Monitor(Callback):
         for logger in trainer.loggers:
             logger.log_metrics(values, step)
 
-    def deliver(self) -> int:
-        """Load the selected weights into the method, and return their step."""
-        if self.best.get("step", self.method.steps_done) == self.method.steps_done:
-            return self.method.steps_done
-        self.method.load_state_dict(self.best["state_dict"])
-        self._outputs.clear()
-        return self.best["step"]
+    def deliver(self) -> dict[str, Any]:
+        """Load the selected weights into the method, and return their validation."""
+        selected = self.selected
+        if selected["step"] != self.method.steps_done:
+            self.method.load_state_dict(self.candidates[selected["step"]])
+            self._outputs.clear()
+        return selected
 
     def state_dict(self) -> dict[str, Any]:
-        return {"history": self.history, "before": self.before, "best": self.best, "seconds": self.seconds}
+        return {name: getattr(self, name) for name in STATE} | {"total_seconds": self.total_seconds}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        vars(self).update(state_dict)
+        vars(self).update({name: state_dict[name] for name in STATE}, _earlier_pieces=state_dict["total_seconds"])

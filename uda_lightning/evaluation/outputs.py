@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 
@@ -12,3 +13,8 @@ class Outputs(NamedTuple):
     logits: Tensor
     labels: Tensor
     confusion: Tensor
+
+
+def spaced(rows: Tensor, most: int) -> Tensor:
+    """At most `most` rows, evenly spread: files are often sorted by class."""
+    return rows if len(rows) <= most else rows[torch.arange(most) * len(rows) // most]

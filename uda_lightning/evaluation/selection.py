@@ -1,0 +1,24 @@
+"""Choose among checkpoints or runs by their scores. Nothing here imports torch."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+RULES = ("source_validation", "entropy", "information", "bnm", "snd", "dev", "class_ami", "ensemble")
+NEED_HELD_OUT_SOURCE = ("source_validation", "dev")
+DEFAULT_RULE = "bnm"
+
+Row = TypeVar("Row", bound=Mapping[str, Any])
+
+
+def choose(candidates: Sequence[Row], rule: str) -> Row:
+    """The candidate with the highest `label_free/RULE`, and the latest of equals. Collapsed ones come last."""
+    return max(reversed(candidates), key=lambda row: (not row["label_free/collapsed"], row[f"label_free/{rule}"]))
+
+
+def agreement_between_runs(results: Sequence[Mapping[str, Any]]) -> list[float]:
+    """For the `results.json` of runs on one target, how often each agrees with the majority of the sound ones."""
+    votes = [result["sample_predictions"].split() for result in results]
+    sound = [vote for vote, result in zip(votes, results, strict=True) if not result["label_free"]["collapsed"]]
+    majority = [Counter(column).most_common(1)[0][0] for column in zip(*sound or votes, strict=False)]
+    return [sum(map(str.__eq__, vote, majority)) / len(majority) for vote in votes]
