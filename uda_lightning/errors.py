@@ -19,6 +19,8 @@ class Interrupted(UdaError):
 def unknown(kind: str, name: object, choices: Iterable[str]) -> UdaError:
     """The error for a misspelt name, with the nearest match or else every choice."""
     options = sorted(choices)
-    nearest = get_close_matches(str(name).lower(), options, n=1)
+    typed = str(name).lower()
+    # Swapped letters are the likeliest slip, and among short names difflib ranks them no higher than others.
+    nearest = [option for option in options if sorted(option) == sorted(typed)] or get_close_matches(typed, options, 1)
     remedy = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(options)}."
     return UdaError(f"Unknown {kind} '{name}'. {remedy}")

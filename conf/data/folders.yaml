@@ -2,7 +2,7 @@ defaults:
   - override /backbone: auto
 
 _target_: uda_lightning.data.readers.folders.read_folders
-source: ??? # class folders, a list or CSV file, a built-in dataset's name, or `fonts`
+source: null # class folders, a list or CSV file, a built-in dataset's name, or `fonts`
 target: ??? # any folder of images
 target_labels: null # a CSV file or class folders; for scoring only
 holdout: 0.1 # share of the source kept for validation

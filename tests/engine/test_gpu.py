@@ -28,7 +28,13 @@ def test_captured_steps_agree_with_eager_across_validations_stages_and_a_resume(
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 def test_mixed_precision_is_captured(precision, optimizer, tmp_path):
-    settings = ("method=mcd", *ON_GPU, f"trainer.precision={precision}", f"optimizer.name={optimizer}", "optimizer.clip=1")
+    settings = (
+        "method=mcd",
+        *ON_GPU,
+        f"trainer.precision={precision}",
+        f"optimizer.name={optimizer}",
+        "optimizer.clip=1",
+    )
     eager = train_tiny(tmp_path / "eager", *settings, "engine.capture=false")
     captured = train_tiny(tmp_path / "captured", *settings)
     assert captured.results["hardware"]["captured_stages"] == ["adapt"]

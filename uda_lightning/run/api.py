@@ -61,6 +61,9 @@ def configure(
     config = compose_with_choices(overrides, config_dirs, datasets or {})
     for key in config["data"].get("paths", ()):
         config["data"][key] = _absolute(config["data"][key])
+    if config["method"].get("start"):
+        start = Run.open(str(config["method"]["start"]))
+        config["method"]["start"], config["backbone"] = str(start.folder.absolute()), start.config["backbone"]
     if not started_by_launcher():
         return Run.new(config["out"], f"{config['method']['name']}-{config['data']['name']}"), config
     if config["out"] is None:

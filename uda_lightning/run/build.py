@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pydoc import locate
 from typing import Any
 
@@ -18,6 +19,7 @@ from uda_lightning.engine.setup import Facts, Setup
 from uda_lightning.errors import UdaError, unknown
 from uda_lightning.nets.backbone import Backbone
 from uda_lightning.run.config import Config, choices, compose
+from uda_lightning.run.source_free import without_source
 from uda_lightning.tasks.classification import Classification
 
 # Keys that every config of a group has; the others are arguments of its `_target_`.
@@ -87,7 +89,9 @@ def read_domains(config: Config, backbone: Backbone, datasets: Mapping[str, Any]
     if config["data"]["score"] not in ("test", "train"):
         raise unknown("data.score", config["data"]["score"], ("test", "train"))
     shape = Shape(*backbone.stored_size, backbone.channels)
-    domains = call(target_of(config, "data"), "data", shape, **arguments_of(config, "data") | dict(datasets))
+    arguments = arguments_of(config, "data") | dict(datasets)
+    read = partial(call, target_of(config, "data"), "data", shape, **arguments)
+    domains = without_source(config, shape, arguments, read) if config["method"].get("start") else read()
     if config["data"]["score"] == "train" and domains.target_test is not domains.target:
         return replace(domains, target_test=domains.target.sample(TUNING_SAMPLE))
     return domains
@@ -128,7 +132,7 @@ def _task_and_views(config: Config, backbone: Backbone, facts: Facts) -> tuple[C
         from uda_lightning.data.pixel_views import PixelViews
         from uda_lightning.tasks.segmentation import Segmentation
 
-        return Segmentation(len(facts.classes)), PixelViews(*inputs)
+        return Segmentation(facts.classes, balanced=config["data"]["balance"] == "classes"), PixelViews(*inputs)
     task = Classification(len(facts.classes), facts.open_set)
     if backbone.frozen:
         from uda_lightning.data.features import FeatureViews

@@ -13,7 +13,7 @@ from uda_lightning.engine.checkpoints import Checkpoints
 from uda_lightning.engine.monitor import Monitor
 from uda_lightning.engine.pretraining import SharedPretraining
 from uda_lightning.engine.progress import ProgressBar
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import Interrupted, UdaError
 from uda_lightning.run.build import build_backbone, build_method, check_combination, facts_of, read_domains
 from uda_lightning.run.config import Config
 from uda_lightning.run.finishing import Finishing
@@ -69,6 +69,8 @@ def execute(
         finishing = Finishing(run, config, monitor, domains, images, started)
         trainer.callbacks += [monitor, *sharing, records, *callbacks, checkpoints, *progress, finishing]  # type: ignore[attr-defined]
         trainer.fit(method, datamodule=data)
+    if method.steps_done < config["steps"]:
+        raise Interrupted(f"The time limit passed before any step. To continue: uda-train resume={run.folder}")
 
 
 def _register(run: Run, config: Config, domains: Domains) -> None:

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench
+
+run: $(VENV)/.installed
+	$(BIN)/uda-train -m method=source_only,auto
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.installed-peer
+	for benchmark in mcd_step dann_step segmentation_step predict sweep; do \
+		$(BIN)/python benchmarks/$$benchmark.py || exit; \
+	done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ $(VENV)/.installed
+
+# The peer pins libraries that no longer install; its hooks run without them.
+$(VENV)/.installed-peer: $(VENV)/.installed
+	$(BIN)/pip install -q --no-deps pytorch-adapt==0.0.83 pytorch-metric-learning
+	touch $@
