@@ -1,0 +1,19 @@
+# @package _global_
+defaults:
+  - adda
+  - _self_
+
+method:
+  _target_: uda_lightning.methods.stepwise.Stepwise
+  weight: 0.5 # of the adversarial loss while retraining
+  # An easy image's top probability passes the threshold, and leads the next by more than the gap.
+  threshold: 0.99
+  gap: 0.97
+  opponents: source_target # what the discriminator tells apart while retraining; or easy_hard
+  retrain_share: 0.5 # steps of retraining for each step of ADDA's two stages
+  retrain_rate: ${recipe:retrain_rate,0.25} # multiple of optimizer.lr
+
+recipes:
+  scratch: {steps: 6000}
+  pretrained: {steps: 3000}
+  frozen: {steps: 750}

@@ -1,0 +1,31 @@
+"""Losses on the distances between embeddings."""
+
+import torch
+from torch import Tensor
+
+
+def squared_distances(first: Tensor, second: Tensor) -> Tensor:
+    """|a - b|^2 for each row a of `first` and b of `second`, in fp32."""
+    with torch.autocast(first.device.type, enabled=False):
+        first, second = first.float(), second.float()
+        return (first.square().sum(1, keepdim=True) + second.square().sum(1) - 2 * first @ second.T).clamp_min(0)
+
+
+def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float = 1.0) -> Tensor:
+    """max(0, |a - p|^2 - |a - n|^2 + margin), over the same-class pairs (a, p) that some negative n violates.
+
+    Each pair gets the mean over its violating negatives: the expected loss of drawing one of them at random.
+    """
+    distances = squared_distances(embeddings, embeddings)
+    same = labels[:, None] == labels
+    pairs = same & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    # Indexed by anchor, positive and negative.
+    hinges = ((distances + margin)[:, :, None] - distances.masked_fill(same, torch.inf)[:, None]).relu()
+    violations = hinges.detach().sign().sum(2) * pairs
+    violated = violations > 0
+    return (violated * hinges.sum(2) / violations.clamp_min(1)).sum() / violated.sum().clamp_min(1)
+
+
+def centre_magnet(embeddings: Tensor, centres: Tensor) -> Tensor:
+    """The mean squared distance from each embedding to its nearest centre."""
+    return squared_distances(embeddings, centres).amin(1).mean()
