@@ -2,6 +2,7 @@ defaults:
   - _self_
   - trainer: default
   - logger: csv
+  - search: default
   - augment: glyphs
   - backbone: compact
   - data: fonts_optdigits
@@ -38,6 +39,12 @@ optimizer:
   warmup: ${recipe:warmup,0.0}
   clip: ${recipe:clip,null}
 
+sweep:
+  jobs: null # how many run at once; by default as many as the machine holds
+  trials: null # search with Optuna for this many trials, instead of running a grid
+  objective: null # what a search maximises: a label-free score (null for the default one), or oracle
+  name: null # groups the jobs in W&B; by default the sweep's folder
+
 engine:
   capture: true # on CUDA, replay each step as one graph
   compile: auto # torch.compile: true, false, or auto for long runs on CUDA
@@ -49,4 +56,5 @@ recipes:
   pretrained:
     {steps: 2000, batch_size: 32, optimizer: sgd, lr: 0.01, nesterov: true, weight_decay: 1.0e-3, schedule: inverse}
   frozen: {steps: 500, batch_size: 128, lr: 2.0e-3, weight_decay: 1.0e-4, validations: 5}
-  segmentation: {steps: 1000, batch_size: 4, optimizer: adamw, lr: 1.0e-3, weight_decay: 0.01, validations: 4}
+  segmentation:
+    {steps: 1500, batch_size: 4, optimizer: adamw, lr: 1.0e-3, weight_decay: 0.01, warmup: 0.03, validations: 3}

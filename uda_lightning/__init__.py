@@ -8,6 +8,7 @@ from typing import Any
 
 HOMES = {
     "train": "run.api",
+    "train_many": "sweep.api",
     "Run": "run.folder",
     "Method": "engine.method",
     "Setup": "engine.setup",
