@@ -1,0 +1,10 @@
+# @package _global_
+# Li et al., 2016. Published: 76.7 over the six tasks, 74.2 on amazon -> webcam.
+# timm has no Inception-BN, the paper's network, so ResNet-50 stands in.
+defaults:
+  - override /method: adabn
+  - override /data: office31
+  - override /backbone: resnet50
+  - override /augment: photos
+
+data: {holdout: 0}

@@ -1,0 +1,1 @@
+office31: {score: 84.3, network: "ResNet-50"}
