@@ -39,6 +39,13 @@ class Batches:
             yield (steps[:, None] * self.ranks + self.rank) * self.batch_size + np.arange(self.batch_size)
 
 
+def _labelled(name: str, split: Split, order: Order, **columns: np.ndarray) -> list[Stream]:
+    """Masks are as large as images, so they have a stream of their own, in the same order."""
+    if split.masks:
+        return [Stream(name, split, order, columns), Stream(f"{name}_labels", split.mask_split, order, {})]
+    return [Stream(name, split, order, columns | {f"{name}_labels": split.labels})]
+
+
 class DomainData(LightningDataModule):
     """Feeds a method. Target labels are in no batch, except those that a supervised method gets as `supervised`.
 
@@ -55,17 +62,13 @@ class DomainData(LightningDataModule):
         self.domains, self.batch_size = domains, batch_size
         source, target = domains.source, domains.target
         self.streams = [
-            Stream(
-                "source",
-                source,
-                Order(len(source), [seed, 0], groups[balance]),
-                {"source_labels": source.labels, "source_domain": source.origin},
-            ),
-            Stream("target", target, Order(len(target), [seed, 1]), {"target_index": np.arange(len(target))}),
+            Stream("target", target, Order(len(target), [seed, 1]), {"target_index": np.arange(len(target))})
         ]
+        if len(source):  # a source-free method may have none
+            order = Order(len(source), [seed, 0], groups[balance])
+            self.streams += _labelled("source", source, order, source_domain=source.origin)
         if supervised is not None:
-            order = Order(len(supervised), [seed, 2])
-            self.streams.append(Stream("supervised", supervised, order, {"supervised_labels": supervised.labels}))
+            self.streams += _labelled("supervised", supervised, Order(len(supervised), [seed, 2]))
 
     def train_dataloader(self) -> Batches:
         trainer = self.trainer

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypedDict
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from uda_lightning.data.store import Store
 from uda_lightning.files import fingerprint
 
 UNLABELLED = -1
+IGNORED = 255  # a pixel of a stored mask that has no class
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,17 @@ class Shape:
     channels: int
 
 
+class Masks:
+    """The masks of one store's images, row for row. `store` holds them at the images' size."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def originals(self, rows: np.ndarray) -> list[np.ndarray]:
+        """At their own resolution."""
+        return list(self.store.take(rows))
+
+
 @dataclass(frozen=True)
 class Split:
     """Rows of one or more stores. Subsets and unions copy no pixels."""
@@ -29,7 +41,8 @@ class Split:
     origin: np.ndarray  # which store holds each image; in a pooled source, its domain
     rows: np.ndarray
     names: np.ndarray  # for files, the path as `predictions.csv` shows it
-    labels: np.ndarray  # int64 (N,), UNLABELLED where unknown
+    labels: np.ndarray  # int64 (N,), UNLABELLED where unknown; in segmentation, 0 for an image that has a mask
+    masks: tuple[Masks, ...] = ()  # one for each store, or none
 
     @classmethod
     def of(cls, store: Store, names: Sequence[str], labels: Sequence[int] | np.ndarray | None = None) -> Self:
@@ -48,6 +61,7 @@ class Split:
             np.concatenate([split.rows for split in splits]),
             np.concatenate([split.names for split in splits]),
             np.concatenate([split.labels for split in splits]),
+            tuple(masks for split in splits for masks in split.masks),
         )
 
     def __len__(self) -> int:
@@ -73,13 +87,34 @@ class Split:
         return images
 
     @property
+    def mask_split(self) -> Self:
+        """The same rows with masks in place of images: uint8 (N, height, width), at the images' size."""
+        return replace(self, stores=tuple(masks.store for masks in self.masks), masks=())
+
+    def original_masks(self, index: np.ndarray) -> list[np.ndarray]:
+        """The masks at `index`, each at its own resolution."""
+        origin, rows = self.origin[index], self.rows[index]
+        found = [iter(masks.originals(rows[origin == number])) for number, masks in enumerate(self.masks)]
+        return [next(found[number]) for number in origin]
+
+    @property
     def labelled(self) -> bool:
         return bool((self.labels != UNLABELLED).any())
 
     @property
     def fingerprint(self) -> str:
-        """Identifies the images, and says nothing about their labels."""
-        return fingerprint([store.key for store in self.stores], self.origin.tolist(), self.rows.tolist())
+        """Identifies the images and any masks, and says nothing about `labels`."""
+        stores = (*self.stores, *(masks.store for masks in self.masks))
+        return fingerprint([store.key for store in stores], self.origin.tolist(), self.rows.tolist())
+
+
+class MaskStyle(TypedDict):
+    """What prediction needs to write masks like the dataset's own. Plain values, since it is saved with the model."""
+
+    ids: list[int]  # of each class
+    colours: list[int]  # 0xRRGGBB
+    # Height and width of the target's median and largest images; empty where every image is one whole view.
+    image_sizes: list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -94,3 +129,4 @@ class Domains:
     source_names: list[str] = field(default_factory=lambda: ["source"])  # one per store of `source`
     open_set: bool = False  # the last class stands for everything that the source lacks
     warnings: list[str] = field(default_factory=list)
+    mask_style: MaskStyle | None = None

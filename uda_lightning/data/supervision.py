@@ -16,7 +16,7 @@ def reveal_labels(domains: Domains, shots: int | str, seed: int) -> tuple[Domain
     target = domains.target
     scored_here = domains.target_test is target
     if shots == "all" and not scored_here and target.labelled:
-        return domains, target
+        return domains, target.subset(np.flatnonzero(target.labels != UNLABELLED))
     random = np.random.default_rng(seed)
     picked = np.zeros(len(target), bool)
     for label in np.setdiff1d(target.labels, [UNLABELLED]):

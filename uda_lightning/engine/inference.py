@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uda_lightning.data.splits import Split
+from uda_lightning.data.splits import IGNORED, UNLABELLED, Split
 from uda_lightning.data.streams import in_batches, prefetched
 from uda_lightning.engine.distributed import gather_objects, rank, ranks, synchronize_buffers
 from uda_lightning.evaluation.outputs import Outputs
 from uda_lightning.nets.normalization import source_statistics
+from uda_lightning.tasks.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from uda_lightning.engine.method import Method
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 # A CPU is fastest while a batch's activations fit its cache; a GPU wants far more at once.
 PIXELS_PER_BATCH = {"cpu": 2**18, "cuda": 2**22}
 LARGEST_BATCH = 2048
+SAMPLED_PIXELS = 4000  # of a whole split, as rows for label-free scores and plots
 
 
 def inference_batch_size(size: tuple[int, int], device: torch.device) -> int:
@@ -56,13 +60,38 @@ def infer(
     ):
         for index, pixels in zip(indices, prefetched(split, indices, device), strict=True):
             method.reseed(-1 - int(index[0]))  # a synthetic source is drawn at random even here
-            images, labels = method.views.plain(pixels), torch.from_numpy(split.labels[index]).to(device)
+            images = method.views.plain(pixels)
             with method.autocast():
                 features, logits = model(images) if model else (found := method.embed(images), method.classify(found))
-            rows = task.rows(features.float(), logits.float(), labels)
+            if isinstance(task, Segmentation):
+                rows, counts = _pixel_results(task, features, logits, split, index)
+            else:
+                labels = torch.from_numpy(split.labels[index]).to(device)
+                rows, counts = task.rows(features.float(), logits.float(), labels), task.confusion(logits, labels)
             parts[int(index[0])] = [column.cpu() for column in rows]
-            confusion += task.confusion(logits, labels)
+            confusion += counts
     shares = gather_objects((parts, confusion.cpu()))
     parts = {start: rows for share, _ in shares for start, rows in share.items()}
     features, logits, labels = (torch.cat(column) for column in zip(*map(parts.get, sorted(parts)), strict=True))
     return Outputs(features, logits, labels, torch.stack([counts for _, counts in shares]).sum(0))
+
+
+def _pixel_results(
+    task: Segmentation, features: Tensor, logits: Tensor, split: Split, index: np.ndarray
+) -> tuple[tuple[Tensor, Tensor, Tensor], Tensor]:
+    """A sample of a batch's pixels, and the confusion of all of them at each mask's own resolution."""
+
+    def as_labels(masks: np.ndarray) -> Tensor:
+        labels = torch.from_numpy(masks).to(logits.device).short()
+        return labels.masked_fill_(labels == IGNORED, UNLABELLED)
+
+    counts = logits.new_zeros(task.classes, task.classes, dtype=torch.long)
+    fitted = np.full((len(index), 1, 1), IGNORED, np.uint8)
+    if split.masks:
+        fitted, masks = split.mask_split.take(index), split.original_masks(index)
+        masked = np.flatnonzero(split.labels[index] != UNLABELLED).tolist()
+        for _, alike in groupby(masked, lambda row: masks[row].shape):
+            rows = list(alike)
+            counts += task.confusion(logits[rows], as_labels(np.stack([masks[row] for row in rows])))
+    each = -(-SAMPLED_PIXELS // len(split))
+    return task.rows(features, logits, as_labels(fitted).long(), int(index[0]), each), counts
