@@ -1,0 +1,3 @@
+defaults: [deeplab_resnet50, _self_]
+
+model: resnet101.tv_in1k

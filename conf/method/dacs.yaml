@@ -1,0 +1,7 @@
+# @package _global_
+method:
+  _target_: uda_lightning.methods.dacs.DACS
+  weight: 1.0
+  threshold: 0.968 # pseudo-labels count by the share of pixels that are this confident
+  decay: 0.99 # of the teacher
+  source_share: 0.15
