@@ -22,6 +22,8 @@ from uda_lightning.evaluation.selection import NEED_HELD_OUT_SOURCE, RULES, choo
 
 # Images of each domain behind the label-free scores.
 SAMPLE = 3000
+# Rows of each domain that are kept from before adaptation, to compare with afterwards.
+PICTURED = 1000
 # What a checkpoint keeps of the monitor.
 STATE = ("history", "before", "sure", "predicted", "ensemble", "candidates", "seconds")
 
@@ -41,6 +43,7 @@ class Monitor(Callback):
             raise UdaError(f"select={select} needs held-out source images, and this source has none. Try select=bnm.")
         self.method, self.metric, self.select = method, metric, select
         self.source, self.target = domains.source_test.sample(SAMPLE), domains.target.sample(SAMPLE)
+        self.pictured_source = self.source if len(self.source) else domains.source.sample(PICTURED)
         test = domains.target_test
         self.scored = test.subset(np.flatnonzero(test.labels != UNLABELLED))
         first, first_span = method.schedule[0]
@@ -68,6 +71,11 @@ class Monitor(Callback):
         if key not in self._outputs:
             self._outputs[key] = infer(self.method, split, source)
         return self._outputs[key]
+
+    def both_domains(self) -> dict[str, Outputs]:
+        """The current model's outputs for a few rows of each domain, always the same ones."""
+        source, target = self.outputs(self.pictured_source, source=True), self.outputs(self.target)
+        return {"source": source.thinned(PICTURED), "target": target.thinned(PICTURED)}
 
     @property
     def validations(self) -> list[dict[str, Any]]:
@@ -131,9 +139,7 @@ class Monitor(Callback):
         )
 
     def _remember_before(self) -> None:
-        self.before = {"target": list(self.outputs(self.target))}
-        if len(self.source):
-            self.before["source"] = list(self.outputs(self.source, source=True))
+        self.before = {side: list(outputs) for side, outputs in self.both_domains().items()}
 
     def _validate(self, trainer: Trainer) -> None:
         source = self.outputs(self.source, source=True) if len(self.source) else None

@@ -14,6 +14,11 @@ class Outputs(NamedTuple):
     labels: Tensor
     confusion: Tensor
 
+    def thinned(self, most: int) -> "Outputs":
+        return Outputs(
+            spaced(self.features, most), spaced(self.logits, most), spaced(self.labels, most), self.confusion
+        )
+
 
 def spaced(rows: Tensor, most: int) -> Tensor:
     """At most `most` rows, evenly spread: files are often sorted by class."""

@@ -1,25 +1,34 @@
 """Score the delivered model and write a run's results."""
 
 import platform
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+import torch
 from lightning import Callback, Trainer
 
 from uda_lightning.data.splits import Domains
+from uda_lightning.data.streams import in_batches
 from uda_lightning.engine.checkpoints import FORMAT
+from uda_lightning.engine.inference import infer
 from uda_lightning.engine.monitor import Monitor
-from uda_lightning.evaluation.outputs import spaced
+from uda_lightning.evaluation.outputs import Outputs, spaced
 from uda_lightning.evaluation.selection import DEFAULT_RULE, choose
 from uda_lightning.run.config import Config
 from uda_lightning.run.folder import Run
-from uda_lightning.run.records import save_model
+from uda_lightning.run.frozen import keep_extractor
+from uda_lightning.run.labels import Predictions
+from uda_lightning.run.model import has_extractor, save_model
 from uda_lightning.run.trainer import hardware_name
 
 LIBRARIES = ("uda-lightning", "torch", "torchvision", "lightning", "timm", "numpy")
 # Predictions kept in results.json, by which runs on one target can be compared.
 SAMPLE_PREDICTIONS = 500
+# Bounds the features that are in memory while the whole target is labelled.
+IMAGES_AT_ONCE = 2**14
 
 
 class Finishing(Callback):
@@ -38,23 +47,45 @@ class Finishing(Callback):
             self.on_train_end(trainer, None)
 
     def on_train_end(self, trainer: Trainer, _: Any) -> None:
-        # Every rank takes part in scoring.
+        run, config, monitor, method = self.run, self.config, self.monitor, self.method
+        # Every rank takes part in inference.
         results = self._results(trainer)
-        if trainer.is_global_zero:
-            self.run.write_metrics(self.monitor.history)
-            save_model(self.method, self.config, self.run.model)
-            backbone = self.method.given.backbone
-            if backbone.frozen and self.method.task.name == "classification":
-                from uda_lightning.run.frozen import keep_extractor
+        predictions = self._label_target() if method.task.name == "classification" else None
+        after = monitor.both_domains() if config["report"] else {}
+        confusion = monitor.outputs(monitor.scored).confusion if config["report"] and len(monitor.scored) else None
+        if not trainer.is_global_zero:
+            return
 
-                keep_extractor(backbone, self.run.folder)
-            if getattr(self.method, "splits_easy_and_hard", False):
+        run.write_metrics(monitor.history)
+        save_model(method, config, run.model)
+        if has_extractor(method.given.backbone, config):
+            results["warnings"] += keep_extractor(method.given.backbone, run.folder)
+        if predictions:
+            predictions.write_csv(run.folder / "predictions.csv")
+        if getattr(method, "splits_easy_and_hard", False):
+            with _optional("The easy and hard images could not be described", results["warnings"]):
                 from uda_lightning.report.easy_hard import describe
 
-                results["details"] |= describe(self.method, self.images, self.run.folder, self.config["report"])
-            results["seconds"]["total"] = round(self.monitor.total_seconds, 2)
-            # Last, because this file is what marks the run as finished.
-            self.run.write_results(results)
+                results["details"] |= describe(method, self.images, run.folder, config["report"])
+        if config["report"]:
+            started = monitor.total_seconds
+            with _optional("report.html could not be made", results["warnings"]):
+                from uda_lightning.run.reporting import write_report
+
+                write_report(run, config, results, monitor, self.images, predictions, after, confusion)
+            results["seconds"]["report"] = round(monitor.total_seconds - started, 2)
+        results["seconds"]["total"] = round(monitor.total_seconds, 2)
+        # Last, because this file is what marks the run as finished.
+        run.write_results(results)
+
+    def _label_target(self) -> Predictions:
+        target, monitor = self.domains.target, self.monitor
+        if len(target) == len(monitor.target):
+            parts: Iterable[Outputs] = [monitor.outputs(monitor.target)]
+        else:
+            parts = (infer(self.method, target.subset(rows)) for rows in in_batches(len(target), IMAGES_AT_ONCE))
+        confidences, indices = map(torch.cat, zip(*(part.logits.softmax(1).max(1) for part in parts), strict=True))
+        return Predictions(self.domains.classes, target.names.tolist(), indices.numpy(), confidences.numpy())
 
     def _results(self, trainer: Trainer) -> dict[str, Any]:
         config, monitor, method, domains = self.config, self.monitor, self.method, self.domains
@@ -84,7 +115,7 @@ class Finishing(Callback):
             "label_free_choice": {"rule": DEFAULT_RULE, "step": choice["step"], "target": section(choice, "target")},
             "protocol": {
                 "supervised": bool(method.shots),
-                "oracle_selection": config["select"] == "oracle",
+                "oracle_selection": "oracle" in (config["select"], (config.get("sweep") or {}).get("objective")),
                 "scored_on_adaptation_images": domains.target_test is domains.target
                 or config["data"]["score"] == "train",
                 "batch_norm": method.given.batch_norm,
@@ -131,6 +162,15 @@ class Finishing(Callback):
             f"{finding}, down from {widest['label_free/effective_classes']:.1f} at step {widest['step']}. "
             f"Adapt more weakly, or use select={DEFAULT_RULE}, which passes over collapsed checkpoints.{kept}"
         ]
+
+
+@contextmanager
+def _optional(failure: str, warnings: list[str]) -> Iterator[None]:
+    """No fault in drawing may cost the user a trained model."""
+    try:
+        yield
+    except Exception as error:
+        warnings.append(f"{failure} ({type(error).__name__}: {error}). The model and the scores are not affected.")
 
 
 def task_name(config: Config, domains: Domains) -> str:

@@ -1,7 +1,5 @@
 """The files that a run writes while it trains."""
 
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,20 +7,15 @@ import torch
 from lightning import Callback, Trainer
 
 from uda_lightning.data.splits import Split
-from uda_lightning.engine import checkpoints
 from uda_lightning.engine.inference import evaluating
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.monitor import Monitor
 from uda_lightning.files import atomic
 from uda_lightning.run.config import Config
 from uda_lightning.run.folder import Run
+from uda_lightning.run.model import save_model
 
 PICTURES_PER_ROW = 16
-
-
-def save_model(method: Method, config: Config, path: Path) -> None:
-    """All that prediction needs to rebuild the method."""
-    checkpoints.save({"config": config, "facts": asdict(method.given.facts), "state_dict": method.state_dict()}, path)
 
 
 class Records(Callback):
