@@ -1,17 +1,27 @@
 """Networks that make images, with values in [0, 1], and the discriminator that judges them."""
 
+import torch
 from torch import Tensor, nn
 
 
+class InstanceNorm(nn.GroupNorm):
+    """One group per channel. The CPU's channels-last kernel for that is several times slower than two copies."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps.contiguous()).contiguous(memory_format=torch.channels_last)
+
+
 def _normalised(layer: nn.Conv2d | nn.ConvTranspose2d, slope: float = 0.0) -> nn.Sequential:
-    # One group per channel is instance norm, and keeps the channels-last layout.
-    return nn.Sequential(layer, nn.GroupNorm(layer.out_channels, layer.out_channels), nn.LeakyReLU(slope))
+    return nn.Sequential(layer, InstanceNorm(layer.out_channels), nn.LeakyReLU(slope))
 
 
 class Residual(nn.Sequential):
     def __init__(self, width: int) -> None:
         first, second = (nn.Conv2d(width, width, 3, 1, 1, bias=False) for _ in range(2))
-        super().__init__(_normalised(first), second, nn.GroupNorm(width, width))
+        super().__init__(_normalised(first), second, InstanceNorm(width))
 
     def forward(self, maps: Tensor) -> Tensor:
         return maps + super().forward(maps)
