@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: run test lint bench
 
 run: $(VENV)/.installed
-	$(BIN)/uda-train -m method=source_only,auto
+	$(BIN)/uda-train -m method=source_only,auto backbone=auto out=runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile

@@ -81,6 +81,8 @@ def test_adaptation_weight_changes_the_encoder(name, tmp_path):
     weight = CONFIGURED[name]["method"]["weight"]
     # Adam is blind to the scale of a loss that stands alone.
     settings = [*overrides_for(name), "optimizer.name=sgd", "optimizer.lr=0.01", "steps=8"]
+    # So few steps make no prediction confident.
+    settings += ["method.threshold=0"] if "threshold" in CONFIGURED[name]["method"] else []
     first, second = (
         weights(train_tiny(tmp_path / str(w), *settings, f"method.weight={w}")) for w in (weight, weight / 4)
     )

@@ -8,6 +8,10 @@ class UdaError(Exception):
     """Something the user can fix. The message names the cause and the remedy."""
 
 
+class InvalidCombination(UdaError):
+    """The method, the data and the backbone cannot work together. A sweep skips such a job."""
+
+
 class Interrupted(UdaError):
     """A signal stopped the run, after its checkpoint was saved."""
 

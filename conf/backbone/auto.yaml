@@ -1,7 +1,2 @@
-_target_: uda_lightning.nets.compact.Compact
-size: ${data.size}
-channels: ${data.channels}
-normalize: per_image
-norm: batch
-width: 32
-dropout: 0.3
+# Replaced before training by a backbone that suits the images: see docs/your-images.md.
+name: auto

@@ -1,8 +1,10 @@
+# @package _global_
 defaults:
   - override /augment: photos
 
-_target_: uda_lightning.data.readers.cifar_stl.read_cifar_stl
-source: cifar
-target: stl
-size: 32
-channels: 3
+data:
+  _target_: uda_lightning.data.readers.cifar_stl.read_cifar_stl
+  source: cifar
+  target: stl
+  size: 32
+  channels: 3

@@ -1,7 +1,9 @@
+# @package _global_
 defaults:
   - override /augment: signs
 
-_target_: uda_lightning.data.readers.signs.read_signs
-source: synsigns
-size: 40
-channels: 3
+data:
+  _target_: uda_lightning.data.readers.signs.read_signs
+  source: synsigns
+  size: 40
+  channels: 3

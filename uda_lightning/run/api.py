@@ -42,7 +42,7 @@ def train(
             datasets |= {} if is_name else {side: given}
     written = [f"{key}={value}" if key in GROUPS else as_override(key, value) for key, value in settings.items()]
     run, config = configure([*overrides, *written], [Path(folder) for folder in config_dirs], datasets)
-    if run.finished:
+    if config["resume"] and run.finished:
         return run
 
     from uda_lightning.run.training import execute

@@ -1,11 +1,90 @@
-"""Fill in `backbone=auto`."""
+"""`backbone=auto` and `method=auto`: choices made from what the images are like, and from the hardware."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from uda_lightning.run.config import Config, compose
+from uda_lightning.run.config import Config, compose, regime
+from uda_lightning.run.overrides import key_of
+from uda_lightning.run.traits import Traits, measure
+
+# With fewer target images than this, a short run on the compact network sees each often enough.
+FEW_IMAGES = 5000
+# So many characters differ in details that 32 pixels cannot hold.
+MANY_CLASSES = 100
+
+
+@dataclass
+class Plan:
+    """Overrides, and for the user a line on each choice."""
+
+    overrides: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    def pick(self, subject: str, reason: str, *overrides: str) -> None:
+        self.overrides += overrides
+        self.reasons[subject] = reason
+
+    def under(self, given: Sequence[str]) -> list[str]:
+        """The user's overrides stand, and a group that they choose keeps its own keys."""
+        keys = set(map(key_of, given))
+        return [*(one for one in self.overrides if not {key_of(one), key_of(one).split(".")[0]} & keys), *given]
 
 
 def compose_with_choices(overrides: Sequence[str], config_dirs: Sequence[Path], datasets: Mapping[str, Any]) -> Config:
-    return compose(overrides, config_dirs)
+    """The configuration, with each `auto` replaced by what it picks."""
+
+    def draft(candidates: Sequence[str], *undecided: str) -> Config:
+        # A key may belong to a backbone or a method that is yet to be picked.
+        return compose([one for one in candidates if not key_of(one).startswith(undecided)], config_dirs)
+
+    config = draft(overrides, "backbone.", "method.", "augment.")
+    auto_backbone, auto_method = (config[group]["name"] == "auto" for group in ("backbone", "method"))
+    if not (auto_backbone or auto_method) or "method.start" in map(key_of, overrides):
+        return compose(overrides, config_dirs)
+
+    given = [override for override in overrides if override not in ("backbone=auto", "method=auto")]
+    plan, traits = Plan(), measure(config, datasets)
+    if auto_backbone:
+        _pick_input(plan, traits, config)
+    if auto_method:
+        _pick_method(plan, traits, regime(draft(plan.under(given), "method.", "augment.")))
+    config = compose(plan.under(given), config_dirs)
+    if auto_method:
+        config["method"]["name"] = "auto"
+    if replaced := [override for override in plan.overrides if override not in plan.under(given)]:
+        plan.reasons["set by you instead"] = ", ".join(map(key_of, replaced))
+    return config | {"auto": plan.reasons}
+
+
+def _pick_input(plan: Plan, traits: Traits, config: Config) -> None:
+    """Depends on no method, so that every method gets the same network and input on the same data."""
+    if config["data"]["task"] == "segmentation":
+        plan.pick("backbone", "a light decoder on frozen DINOv2, for labelling pixels", "backbone=fpn_dinov2_small")
+    elif traits.photos:
+        name = "dinov2_base" if traits.on_gpu else "dinov2_small"
+        reason = f"frozen {name}, since these are photos or drawings and there is {'a' if traits.on_gpu else 'no'} GPU"
+        plan.pick("backbone", reason, f"backbone={name}", "backbone.frozen=true", "augment=photos")
+    else:
+        name = "medium" if traits.on_gpu and traits.target_images >= FEW_IMAGES else "compact"
+        kind = "small images in colour" if traits.colour else "characters or small grey images"
+        plan.pick("backbone", f"{name}, from scratch, since these are {kind}", f"backbone={name}")
+        size = 48 if traits.classes > MANY_CLASSES else 40 if traits.colour else 32
+        augment = "signs" if traits.colour else "varied_glyphs"
+        shape = (f"data.size={size}", f"data.channels={3 if traits.colour else 1}")
+        plan.pick("input", f"{size} px, {'colour' if traits.colour else 'grey'}, augment={augment}", *shape)
+        plan.overrides.append(f"augment={augment}")
+
+
+def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
+    if kind == "segmentation":
+        plan.pick("method", "dacs, which mixes source objects into target images", "method=dacs")
+    elif kind == "frozen":
+        plan.pick("method", "neighbours, self-training on the frozen features", "method=neighbours")
+    else:
+        plan.pick("method", "self-training, with the target's class shares estimated")
+    if kind == "scratch":
+        steps = 1500 if traits.target_images < FEW_IMAGES else 8000
+        plan.pick("length", f"{steps:,} steps for {traits.target_images:,} target images", f"steps={steps}")
+    plan.overrides.append("select=guarded")

@@ -16,7 +16,17 @@ from filelock import FileLock, Timeout
 from uda_lightning.errors import UdaError
 from uda_lightning.files import atomic
 
-FILES = ("config.yaml", "results.json", "metrics.csv", "predictions.csv", "report.html", "model.pt", "checkpoints")
+FILES = (
+    "images",
+    "extractor.pt",
+    "config.yaml",
+    "results.json",
+    "metrics.csv",
+    "predictions.csv",
+    "report.html",
+    "model.pt",
+    "checkpoints",
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,7 @@ class Run:
 
     def write_text(self, name: str, text: str) -> None:
         with atomic(self.folder / name) as partial:
-            partial.write_text(text, encoding="utf-8")
+            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def _read(self, name: str, parse: Any) -> dict[str, Any]:
         try:

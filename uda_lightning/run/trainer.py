@@ -44,6 +44,7 @@ IRRELEVANT_WARNINGS = (
     "Found .* module.* in eval mode",
     "The `srun` command",
     "The number of training batches",
+    "Total length of",
 )
 
 

@@ -1,0 +1,4 @@
+# For characters of unknown polarity, sharpness and surroundings.
+source: {affine: 0.1, shift: 0.05, invert: 0.5}
+target: {affine: 0.1, shift: 0.05}
+strong: {affine: 0.25, shift: 0.1, invert: 0.5, cutout: 0.25}
