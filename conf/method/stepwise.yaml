@@ -6,9 +6,8 @@ defaults:
 method:
   _target_: uda_lightning.methods.stepwise.Stepwise
   weight: 0.5 # of the adversarial loss while retraining
-  # An easy image's top probability passes the threshold, and leads the next by more than the gap.
-  threshold: 0.99
-  gap: 0.97
+  # An easy image's top probability passes the first, and leads the next probability by more than the second.
+  thresholds: [0.99, 0.97]
   opponents: source_target # what the discriminator tells apart while retraining; or easy_hard
   retrain_share: 0.5 # steps of retraining for each step of ADDA's two stages
   retrain_rate: ${recipe:retrain_rate,0.25} # multiple of optimizer.lr

@@ -120,6 +120,16 @@ def test_dsn_step():
     assert_same_parameters(method, plain)
 
 
+def test_adda_step_on_logits_adapts_the_head_against_a_frozen_copy():
+    method, batch = bare_method("method=adda", "method.logits=true", "method.weight=0.7")
+    plain = deepcopy(method)
+    method.adapt(batch)
+    source, target = plain.source_head(plain.source_encoder(batch.source)), plain(batch.target)
+    descend_together((domain(plain.discriminator, source, target.detach()), plain.discriminator))
+    descend_together((0.7 * bce(plain.discriminator(target), 1).mean(), plain.encoder, plain.head))
+    assert_same_parameters(method, plain)
+
+
 def test_m_adda_source_step():
     method, batch = bare_method("method=m_adda", stage=0)
     plain = deepcopy(method)
@@ -169,7 +179,7 @@ def test_stepwise_retraining_step(opponents):
         (["method=osbp"], "office31_open"),
         (["method=osbp", "data.open_set=true", "method.boundary=1"], "method.boundary"),
         (["method=m_adda", "method.neighbours=0"], "method.neighbours"),
-        (["method=stepwise", "method.threshold=99"], "method.threshold"),
+        (["method=stepwise", "method.thresholds=[99,97]"], "method.thresholds"),
         (["method=stepwise", "method.opponents=easy"], "easy_hard"),
     ],
 )

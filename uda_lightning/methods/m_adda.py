@@ -11,7 +11,6 @@ from uda_lightning.data.views import Batch
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
 from uda_lightning.errors import UdaError
-from uda_lightning.losses.adversarial import as_source, domain_loss
 from uda_lightning.losses.metric import centre_magnet, triplet_loss
 from uda_lightning.methods.adda import ADDA
 from uda_lightning.nets.nearest import NearestNeighbours
@@ -38,9 +37,8 @@ class MADDA(ADDA):
     ) -> None:
         if not 1 <= neighbours <= references:
             raise UdaError(f"method.neighbours must be from 1 to method.references ({references}); got {neighbours}.")
-        super().__init__(setup, **adda)
+        super().__init__(setup, logits=False, **adda)
         self.magnet_weight, self.magnet_moves_encoder = magnet_weight, magnet_moves_encoder
-        self.rates["head"] = self.rates["encoder"]
         self.head = NearestNeighbours(self.new_head(embedding), embedding, self.task.classes, references, neighbours)
         self.register_buffer("centres", torch.zeros(self.task.classes, embedding))
 
@@ -65,14 +63,12 @@ class MADDA(ADDA):
         self.centres.copy_(self.head.centres())
 
     def adapt(self, batch: Batch) -> Losses:
-        source, target = self.source_encoder(batch.source), self.encoder(batch.target)
-        domain = domain_loss(*self.discriminator(torch.cat([source, target.detach()])).chunk(2))
-        self.update(domain, "discriminator")
-        confusion = as_source(self.discriminator(target))
-        embeddings = self.head.project(target if self.magnet_moves_encoder else target.detach())
+        features = self.encoder(batch.target)
+        losses = self.contest(batch, features)
+        embeddings = self.head.project(features if self.magnet_moves_encoder else features.detach())
         magnet = centre_magnet(embeddings, self.centres)
-        self.update(self.weight * confusion + self.magnet_weight * magnet, "encoder", "head")
-        return {"domain": domain, "confusion": confusion, "magnet": magnet}
+        self.update(self.weight * losses["confusion"] + self.magnet_weight * magnet, "encoder", "head")
+        return losses | {"magnet": magnet}
 
     def embed(self, images: Tensor) -> Tensor:
         return self.head.project(self.encoder(images))

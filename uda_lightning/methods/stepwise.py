@@ -30,8 +30,7 @@ class Stepwise(ADDA):
         self,
         setup: Setup,
         weight: float,
-        threshold: float,
-        gap: float,
+        thresholds: list[float],
         opponents: str,
         retrain_share: float,
         retrain_rate: float,
@@ -39,12 +38,10 @@ class Stepwise(ADDA):
     ) -> None:
         if opponents not in OPPONENTS:
             raise unknown("method.opponents", opponents, OPPONENTS)
-        if not (0 <= threshold <= 1 and 0 <= gap <= 1):
-            raise UdaError(
-                f"method.threshold and method.gap are probabilities, from 0 to 1; got {threshold} and {gap}."
-            )
+        if not (isinstance(thresholds, list) and len(thresholds) == 2 and all(0 <= one <= 1 for one in thresholds)):
+            raise UdaError(f"method.thresholds is two probabilities, such as [0.99,0.97]; got {thresholds}.")
         super().__init__(setup, weight=1.0, **adda)
-        self.retrain_weight, self.threshold, self.gap, self.opponents = weight, threshold, gap, opponents
+        self.retrain_weight, (self.confidence, self.gap), self.opponents = weight, thresholds, opponents
         self.retrain_share, self.retrain_rate = retrain_share, retrain_rate
         self.adda_encoder, self.adda_head = (deepcopy(net).requires_grad_(False) for net in (self.encoder, self.head))
         sizes = sum(setup.facts.source_counts), setup.facts.target_size
@@ -58,7 +55,7 @@ class Stepwise(ADDA):
             "retrain",
             self.retrain,
             self.retrain_share,
-            frozen=("source_encoder", "adda_encoder", "adda_head"),
+            frozen=("source_encoder", "source_head", "adda_encoder", "adda_head"),
             optimizer=adversarial.optimizer,
             rates=self.rates | {"encoder": self.retrain_rate, "head": self.retrain_rate},
             begin=self.split,
@@ -68,7 +65,7 @@ class Stepwise(ADDA):
 
     def is_easy(self, logits: Tensor) -> Tensor:
         first, second = logits.float().softmax(1).topk(2).values.unbind(1)
-        return (first > self.threshold) & (first - second > self.gap)
+        return (first > self.confidence) & (first - second > self.gap)
 
     def split(self) -> None:
         self.easy.copy_(self.is_easy(self.record("adversarial")))
@@ -78,17 +75,20 @@ class Stepwise(ADDA):
 
     def retrain(self, batch: Batch) -> Losses:
         easy, labels = self.easy[batch.target_index], self.after.predictions("adversarial")[batch.target_index]
-        target = self.encoder(batch.target)
-        pseudo = weighted_mean(cross_entropy(self.head(target).float(), labels, reduction="none"), easy)
-        if self.opponents == "easy_hard":
-            model, sides = target.detach(), (easy, ~easy)
-        else:
-            model, sides = self.source_encoder(batch.source), (torch.ones_like(easy), torch.ones_like(easy))
-        domain = weighted_domain_loss(*self.discriminator(torch.cat([model, target.detach()])).chunk(2), *sides)
+        features = self.encoder(batch.target)
+        pseudo = weighted_mean(cross_entropy(self.head(features).float(), labels, reduction="none"), easy)
+        losses = self.contest_within(features, easy) if self.opponents == "easy_hard" else self.contest(batch, features)
+        self.update(pseudo + self.retrain_weight * losses["confusion"], "encoder", "head")
+        return losses | {"pseudo": pseudo}
+
+    def contest_within(self, features: Tensor, easy: Tensor) -> Losses:
+        """`contest`, with the easy images in the source's place and the hard ones in the target's."""
+        judged = self.judged(features)
+        verdicts = self.discriminator(judged.detach())
+        domain = weighted_domain_loss(verdicts, verdicts, easy, ~easy)
         self.update(domain, "discriminator")
-        confusion = weighted_mean(softplus(-self.discriminator(target).float()).flatten(), sides[1])
-        self.update(pseudo + self.retrain_weight * confusion, "encoder", "head")
-        return {"pseudo": pseudo, "domain": domain, "confusion": confusion}
+        as_easy = softplus(-self.discriminator(judged).float()).flatten()
+        return {"domain": domain, "confusion": weighted_mean(as_easy, ~easy)}
 
     # The delivered model is both networks: ADDA's answer stands wherever it is easy.
 
@@ -123,4 +123,4 @@ class Stepwise(ADDA):
     def summary(self) -> dict[str, Any]:
         if self.easy.any() or not self.is_split:
             return {}
-        return {"warnings": ["No target image was easy, so none was retrained on. Lower method.threshold and gap."]}
+        return {"warnings": ["No target image was easy, so none was retrained on. Lower method.thresholds."]}

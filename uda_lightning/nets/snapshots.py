@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 # Features are kept for a picture, so this many of each domain are enough.
-DRAWN = 600
+DRAWN = 300
 
 
 class Snapshots(nn.Module):
