@@ -1,0 +1,1 @@
+office31: {score: 88.9, network: "ResNet-50"}
