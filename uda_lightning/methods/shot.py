@@ -84,17 +84,17 @@ class SHOT(Method):
 
     def load_start(self) -> None:
         """Take the encoder and the head of the finished run `start`."""
-        path = Path(str(self.start)).expanduser()
-        saved = checkpoints.load(path if path.is_file() else path / "model.pt", "Give method.start a finished run.")
+        saved = checkpoints.load(Path(str(self.start), "model.pt"), "Give method.start a finished run.")
         networks = nn.ModuleDict({"encoder": self.encoder, "head": self.head})
         weights = {name: value for name, value in saved["state_dict"].items() if name.partition(".")[0] in networks}
         method = saved["config"]["method"]
-        kind = locate(method["_target_"])
+        # The run may be someone else's, so import nothing but our own methods on its word.
+        kind = locate(method["_target_"]) if method["_target_"].startswith("uda_lightning.methods.") else None
         plain = all(getattr(kind, name, None) is getattr(Method, name) for name in ("embed", "classify"))
         shapes = [{name: value.shape for name, value in state.items()} for state in (weights, networks.state_dict())]
         if not plain or shapes[0] != shapes[1]:
             raise UdaError(
                 f"SHOT cannot start from {self.start}: the model of that {method['name']} run is not one encoder and "
-                "one head of this backbone. Start from a run of source_only, dann or another such method."
+                "one head of this backbone. Start from a run of source_only, dann or another such built-in method."
             )
         networks.load_state_dict(weights)

@@ -1,17 +1,8 @@
 """Networks that make images, with values in [0, 1], and the discriminator that judges them."""
 
-import torch
 from torch import Tensor, nn
 
-
-class InstanceNorm(nn.GroupNorm):
-    """One group per channel. The CPU's channels-last kernel for that is several times slower than two copies."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__(channels, channels)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return super().forward(maps.contiguous()).contiguous(memory_format=torch.channels_last)
+from uda_lightning.nets.normalization import InstanceNorm
 
 
 def _normalised(layer: nn.Conv2d | nn.ConvTranspose2d, slope: float = 0.0) -> nn.Sequential:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from uda_lightning.errors import UdaError
@@ -48,14 +49,23 @@ def source_statistics(network: nn.Module) -> Iterator[None]:
         swap()
 
 
+class InstanceNorm(nn.GroupNorm):
+    """One group per channel. The CPU's channels-last kernel for that is several times slower than two copies."""
+
+    def __init__(self, channels: int, eps: float = 1e-5) -> None:
+        super().__init__(channels, channels, eps)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps.contiguous()).contiguous(memory_format=torch.channels_last)
+
+
 def with_instance_norm(network: Network) -> Network:
     """Replace every 2-D BatchNorm layer by instance norm with the same scale and shift."""
     layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.BatchNorm2d)]
     if not layers:
         raise UdaError("backbone.norm=instance needs a network with BatchNorm layers, such as compact or resnet18.")
     for name, layer in layers:
-        # One group per channel is instance norm, and unlike InstanceNorm2d it keeps the channels-last layout.
-        norm = nn.GroupNorm(layer.num_features, layer.num_features, layer.eps)
+        norm = InstanceNorm(layer.num_features, layer.eps)
         norm.weight, norm.bias = layer.weight, layer.bias
         # timm fuses the activation into some of its BatchNorm layers.
         network.set_submodule(name, nn.Sequential(norm, *layer.children()))

@@ -1,0 +1,5 @@
+_target_: uda_lightning.nets.consistency_papers.EnsemblingColour
+size: 32
+channels: 3
+normalize: per_image
+norm: batch
