@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from uda_lightning.errors import UdaError, unknown
 from uda_lightning.nets.backbone import Backbone, Encoder
@@ -72,10 +72,6 @@ class Pretrained(Backbone):
     def network(self, load: bool) -> Encoder:
         """The published layers without their classifier."""
 
-    def feature_network(self, load: bool) -> Encoder:
-        """The same, giving the features that a frozen run caches."""
-        return self.network(load)
-
     @property
     def input_size(self) -> tuple[int, int]:
         return self.input_format.size if self.size is None else super().input_size
@@ -105,18 +101,21 @@ class Pretrained(Backbone):
         return network
 
     def head(self, width: int, outputs: int) -> nn.Module:
-        return nn.Sequential(nn.Dropout(self.dropout), nn.Linear(width, outputs))
+        linear = nn.Linear(width, outputs)
+        if self.frozen:  # the source never corrects random weights along directions that only the target uses
+            nn.init.normal_(linear.weight, std=0.005)
+        return nn.Sequential(nn.Dropout(self.dropout), linear)
 
     @cached_property
     def feature_width(self) -> int:
         with torch.device("meta"):  # allocates nothing
-            return self.feature_network(load=False).width
+            return self.network(load=False).width
 
     def extractor(self) -> nn.Sequential:
         """The frozen part: stored uint8 pixels (N, height, width, 3) to features."""
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)  # an untrained extractor must not differ from its cached features
-            network = self.feature_network(self.pretrained and self.fetch_weights)
+            network = self.network(self.pretrained and self.fetch_weights)
         return nn.Sequential(self.preprocess(), network).eval().requires_grad_(False)
 
     @contextmanager
@@ -136,19 +135,6 @@ class Pretrained(Backbone):
 
 def _has_layer_norm(network: nn.Module) -> bool:
     return any(isinstance(layer, nn.LayerNorm | nn.RMSNorm) for layer in network.modules())
-
-
-class ClassAndPatches(nn.Module):
-    """A vision transformer's own pooled output, joined to the mean of its patch tokens."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, images: Tensor) -> Tensor:
-        tokens = self.model.forward_features(images)
-        patches = tokens[:, self.model.num_prefix_tokens :].mean(1)
-        return torch.cat([self.model.forward_head(tokens, pre_logits=True), patches], 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,15 +171,7 @@ class Timm(Pretrained):
 
     def network(self, load: bool) -> Encoder:
         model = self.create(load)
-        return Encoder(model, width=_width(model))
-
-    def feature_network(self, load: bool) -> Encoder:
-        from timm.models import VisionTransformer
-
-        model = self.create(load)
-        if isinstance(model, VisionTransformer) and model.global_pool == "token":
-            return Encoder(ClassAndPatches(model), width=_width(model) + model.num_features)
-        return Encoder(model, width=_width(model))
+        return Encoder(model, width=getattr(model, "head_hidden_size", model.num_features))
 
     def create(self, load: bool, **settings: Any) -> Any:
         """The timm model with no classifier. `settings` go to `timm.create_model`."""
@@ -218,10 +196,6 @@ class Timm(Pretrained):
         names = (record.hf_hub_filename or "model.safetensors", "pytorch_model.bin") if record.hf_hub_id else ()
         found = (try_to_load_from_cache(record.hf_hub_id, name) for name in names)
         return next((file for file in found if isinstance(file, str)), None)
-
-
-def _width(model: Any) -> int:
-    return getattr(model, "head_hidden_size", model.num_features)
 
 
 @dataclass(frozen=True, kw_only=True)

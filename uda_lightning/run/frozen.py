@@ -29,7 +29,7 @@ from uda_lightning.run.build import call
 from uda_lightning.run.config import Config
 
 EXTRACTOR_FILE = "extractor.pt"
-FEATURES_VERSION = 1  # part of every cache key: raise it when an image would get other features
+FEATURES_VERSION = 2  # part of every cache key: raise it when an image would get other features
 # A reference source grows to about SCENES images, with this many of each drawing; one more of each is held out.
 SCENES, SCENES_PER_DRAWING = 1500, (2, 48)
 
