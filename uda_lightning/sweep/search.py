@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import UdaError, unknown
 from uda_lightning.evaluation.selection import DEFAULT_RULE
 from uda_lightning.files import fingerprint
 from uda_lightning.run.api import configure
@@ -15,12 +15,12 @@ from uda_lightning.run.config import Config, leaves
 from uda_lightning.run.folder import Run
 from uda_lightning.run.overrides import key_of
 from uda_lightning.sweep.jobs import Job, Outcome, identity, job_in
-from uda_lightning.sweep.space import as_overrides, defaults_within, distribution, own_space
+from uda_lightning.sweep.space import AROUND, as_overrides, defaults_within, distribution, own_space
 
 # Lists of these make one study each. A list of seeds makes each trial the mean over them.
 STUDY_KEYS = ("method", "data", "data.source", "data.target", "experiment")
 RANDOM_TRIALS = 5
-# Below every label-free score, so that the sampler learns to avoid collapse.
+# Added to a collapsed run's score, so that it ranks below every sound one.
 COLLAPSED = -1e6
 
 
@@ -61,6 +61,9 @@ class Study:
         if not self.ranges:
             raise UdaError("There is nothing to search. Give a range, such as optimizer.lr='around(10)'.")
         values = dict(leaves(config))
+        for key, text in self.ranges.items():
+            if key not in values and AROUND.fullmatch(text):
+                raise unknown("key", key, values)
         self.space = {key: distribution(key, text, values.get(key)) for key, text in self.ranges.items()}
         for key, one in self.space.items():
             # A misspelt key or choice is refused now, not in the middle of the search.
@@ -84,7 +87,6 @@ class Study:
             storage=storage, study_name=self.name, direction="maximize", load_if_exists=True
         )
         trials = self.study.trials
-        self.study.set_metric_names([self.objective])
         # Seeded anew on a restart, or it would draw the first trials again.
         seed = (self.seeds[0][1]["seed"] + 1000 * len(trials)) % 2**32
         self.study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
@@ -142,7 +144,7 @@ class Study:
             return results["target"][results["metric"]]
         if self.objective not in results["label_free"]:
             raise UdaError(f"sweep.objective={self.objective} needs held-out source images. Try {DEFAULT_RULE}.")
-        return COLLAPSED if results["label_free"]["collapsed"] else results["label_free"][self.objective]
+        return results["label_free"][self.objective] + COLLAPSED * results["label_free"]["collapsed"]
 
     def best(self) -> Best | None:
         complete = [trial for trial in self.study.trials if trial.state.name == "COMPLETE"]

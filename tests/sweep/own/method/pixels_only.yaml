@@ -1,0 +1,4 @@
+# @package _global_
+method:
+  _target_: mishaps.PixelsOnly
+  kind: none
