@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from uda_lightning.data.views import Batch
 from uda_lightning.engine.method import Pass
 from uda_lightning.engine.setup import Setup
-from uda_lightning.engine.stages import Losses
+from uda_lightning.engine.stages import Losses, Stage
 from uda_lightning.losses.entropy import entropy
 from uda_lightning.losses.mmd import fused_distances, mmd, multi_gaussian
 from uda_lightning.methods.matching import Matching, gathered
@@ -18,11 +18,20 @@ class RTN(Matching):
     """The head is the target's classifier, and the source's differs from it by a learned residual."""
 
     def __init__(
-        self, setup: Setup, weight: float, ramp: Sequence[float], entropy_weight: float, residual: bool
+        self,
+        setup: Setup,
+        weight: float,
+        ramp: Sequence[float],
+        entropy_weight: float,
+        residual: bool,
+        residual_rate: float,
     ) -> None:
         super().__init__(setup, weight, ramp)
-        self.entropy_weight = entropy_weight
+        self.entropy_weight, self.residual_rate = entropy_weight, residual_rate
         self.residual = small_residual(self.task.classes) if residual else None
+
+    def stages(self) -> list[Stage]:
+        return [Stage("adapt", self.adapt, rates={"residual": self.residual_rate})]
 
     def penalty(self, source: Pass, target: Pass) -> Tensor:
         features, logits = map(torch.cat, zip(source, target, strict=True))
