@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from uda_lightning.data.splits import UNLABELLED, Domains, Split
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination
 
 # Where the adaptation images are also the test set, at most this share of a class is trained on.
 LARGEST_TRAINING_SHARE = 0.8
@@ -24,7 +24,9 @@ def reveal_labels(domains: Domains, shots: int | str, seed: int) -> tuple[Domain
         available = max(1, int(LARGEST_TRAINING_SHARE * len(rows))) if scored_here else len(rows)
         picked[rows[: available if shots == "all" else min(int(shots), available)]] = True
     if not picked.any():
-        raise UdaError("This method trains on target labels, and the target has none. Give data.target_labels=.")
+        raise InvalidCombination(
+            "This method trains on target labels, and the target has none. Give data.target_labels=."
+        )
     if scored_here:
         unseen = replace(target, labels=np.where(picked, UNLABELLED, target.labels))
         domains = replace(domains, target=unseen, target_test=unseen)

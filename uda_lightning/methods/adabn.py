@@ -7,7 +7,7 @@ from uda_lightning.engine.inference import evaluating
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination
 from uda_lightning.nets.normalization import STATISTICS, batch_norms
 
 
@@ -19,9 +19,11 @@ class AdaBN(Method):
     def __init__(self, setup: Setup, source_share: float, statistics_share: float) -> None:
         super().__init__(setup)
         if not batch_norms(self):
-            raise UdaError("AdaBN needs a network with BatchNorm layers. Use a backbone such as compact or resnet18.")
+            raise InvalidCombination(
+                "AdaBN needs a network with BatchNorm layers. Use a backbone such as compact or resnet18."
+            )
         if setup.batch_norm != "separate":
-            raise UdaError("AdaBN is separate statistics for each domain. Leave method.batch_norm=separate.")
+            raise InvalidCombination("AdaBN is separate statistics for each domain. Leave method.batch_norm=separate.")
         self.source_share, self.statistics_share = source_share, statistics_share
 
     def stages(self) -> list[Stage]:

@@ -10,7 +10,7 @@ from uda_lightning.data.views import Batch
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination
 from uda_lightning.losses.adversarial import as_source as as_real
 from uda_lightning.losses.adversarial import domain_loss as real_or_fake
 from uda_lightning.nets.batch_statistics import untracked
@@ -29,7 +29,7 @@ class CoGAN(Method):
     def __init__(self, setup: Setup, weight: float, task_weight: float, width: int) -> None:
         super().__init__(setup)
         if setup.batch_norm == "joint":
-            raise UdaError("CoGAN's domains take different paths. Use method.batch_norm=separate or mixed.")
+            raise InvalidCombination("CoGAN's domains take different paths. Use method.batch_norm=separate or mixed.")
         self.weight, self.task_weight = weight, task_weight
         self.stem_name, stem = next(pair for pair in self.encoder.named_modules() if isinstance(pair[1], nn.Conv2d))
         self.source_stem = deepcopy(stem)

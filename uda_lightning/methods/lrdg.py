@@ -10,7 +10,7 @@ from uda_lightning.data.views import Batch
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination
 from uda_lightning.losses.entropy import entropy
 from uda_lightning.nets.unet import UNet
 
@@ -37,7 +37,7 @@ class LRDG(Method):
         residual: bool,
     ) -> None:
         if setup.facts.source_domains < 2:
-            raise UdaError(
+            raise InvalidCombination(
                 "method=lrdg compares source domains, and this run has only one. Give several, as in "
                 "data.source=[first,second], or use data=pacs, vlcs or office_home with data.target alone."
             )

@@ -10,7 +10,7 @@ from uda_lightning.engine.method import Method
 from uda_lightning.engine.optimizers import by_lr_scale
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination, UdaError
 from uda_lightning.losses.mmd import multi_kernel_mmd
 from uda_lightning.nets.twins import Stream
 
@@ -24,14 +24,14 @@ class TwoStream(Method):
     def __init__(self, setup: Setup, weight: float, coupling: float, untied: int | None, source_share: float) -> None:
         super().__init__(setup)
         if setup.batch_norm == "joint":
-            raise UdaError("Two streams cannot share a batch. Use method.batch_norm=separate or mixed.")
+            raise InvalidCombination("Two streams cannot share a batch. Use method.batch_norm=separate or mixed.")
         if untied is not None and not (isinstance(untied, int) and untied > 0):
             raise UdaError(f"method.untied must be a number of layers, at least 1, or null for all, not {untied}.")
         self.weight, self.coupling, self.source_share = weight, coupling, source_share
         lr_scales = {one: scale for scale, group in by_lr_scale(self.encoder).items() for one in group}
         self.source_stream = Stream(self.encoder, untied, lr_scales)
         if not self.source_stream.twins:
-            raise UdaError("method=two_stream needs an encoder with a trainable layer. Use another backbone.")
+            raise InvalidCombination("method=two_stream needs an encoder with a trainable layer. Use another backbone.")
 
     def stages(self) -> list[Stage]:
         streams = Stage("streams", self.adapt, 1 - self.source_share, begin=self.copy_encoder)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination
 
 Network = TypeVar("Network", bound=nn.Module)
 STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
@@ -63,7 +63,9 @@ def with_instance_norm(network: Network) -> Network:
     """Replace every 2-D BatchNorm layer by instance norm with the same scale and shift."""
     layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.BatchNorm2d)]
     if not layers:
-        raise UdaError("backbone.norm=instance needs a network with BatchNorm layers, such as compact or resnet18.")
+        raise InvalidCombination(
+            "backbone.norm=instance needs a network with BatchNorm layers, such as compact or resnet18."
+        )
     for name, layer in layers:
         norm = InstanceNorm(layer.num_features, layer.eps)
         norm.weight, norm.bias = layer.weight, layer.bias

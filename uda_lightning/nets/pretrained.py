@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from uda_lightning.errors import UdaError, unknown
+from uda_lightning.errors import InvalidCombination, UdaError, unknown
 from uda_lightning.nets.backbone import Backbone, Encoder
 from uda_lightning.nets.layers import dense
 from uda_lightning.nets.neck import neck
@@ -51,7 +51,9 @@ class Pretrained(Backbone):
         if self.weights and not self.pretrained:
             raise UdaError("backbone.weights names pretrained weights. Drop it, or set backbone.pretrained=true.")
         if self.frozen and self.norm != "batch":
-            raise UdaError("backbone.norm=instance changes the network, which then needs backbone.frozen=false.")
+            raise InvalidCombination(
+                "backbone.norm=instance changes the network, which then needs backbone.frozen=false."
+            )
         if self.crop is not None and not 0 < self.crop <= 1:
             raise UdaError(f"backbone.crop is a share of the image's side, above 0 and up to 1; got {self.crop}.")
         if self.weights and self.fetch_weights and not Path(self.weights).expanduser().is_file():

@@ -16,7 +16,7 @@ from uda_lightning.data.views import Views
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.optimizers import OptimizerSettings
 from uda_lightning.engine.setup import Facts, Setup
-from uda_lightning.errors import UdaError, unknown
+from uda_lightning.errors import InvalidCombination, UdaError, unknown
 from uda_lightning.nets.backbone import Backbone
 from uda_lightning.run.config import Config, choices, compose
 from uda_lightning.run.source_free import without_source
@@ -70,11 +70,11 @@ def check_combination(config: Config) -> None:
 
     if not backbone_fits(config):
         fitting = [name for name in choices("backbone") if name != "timm" and backbone_fits(_with("backbone", name))]
-        raise UdaError(f"{backbone} cannot do {task}, which {data} needs. These can: {', '.join(fitting)}.")
+        raise InvalidCombination(f"{backbone} cannot do {task}, which {data} needs. These can: {', '.join(fitting)}.")
     if not method_fits(config):
         fitting = [name for name in choices("method") if method_fits(_with("method", name))]
         setting = f"{task} ({data})" + (" on frozen features" if frozen else "")
-        raise UdaError(f"{method} cannot do {setting}. These can: {', '.join(fitting)}.")
+        raise InvalidCombination(f"{method} cannot do {setting}. These can: {', '.join(fitting)}.")
 
 
 def _with(group: str, name: str) -> Config:

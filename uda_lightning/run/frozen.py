@@ -21,7 +21,7 @@ from uda_lightning.data.views import Views
 from uda_lightning.engine import checkpoints
 from uda_lightning.engine.inference import inference_batch_size
 from uda_lightning.engine.precision import autocast, choose_precision
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination, UdaError
 from uda_lightning.files import atomic, cache_root, fingerprint
 from uda_lightning.nets.backbone import Backbone
 from uda_lightning.nets.pretrained import Pretrained
@@ -141,7 +141,7 @@ class Features:
 
 def _freezable(backbone: Backbone) -> Pretrained:
     if not isinstance(backbone, Pretrained):
-        raise UdaError("backbone.frozen=true needs a pretrained backbone, such as dinov2_small or resnet50.")
+        raise InvalidCombination("backbone.frozen=true needs a pretrained backbone, such as dinov2_small or resnet50.")
     return backbone
 
 

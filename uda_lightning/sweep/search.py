@@ -134,7 +134,9 @@ class Study:
                 self.study.tell(number, statistics.fmean(self._score(one.run) for one in outcomes if one.run))
             elif not any(one.state == "interrupted" for one in outcomes):
                 self.study.tell(number, state=TrialState.FAIL)
-                self.invalid |= outcome.state == "skipped" and not any(key.startswith("backbone") for key in self.space)
+                # Other numbers will not make an invalid combination valid, though another choice may.
+                has_choices = any(hasattr(one, "choices") for one in self.space.values())
+                self.invalid |= outcome.state == "skipped" and not has_choices
 
     def _score(self, run: Run) -> float:
         results = run.results

@@ -16,7 +16,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
-from uda_lightning.errors import Interrupted, UdaError
+from uda_lightning.errors import Interrupted, InvalidCombination, UdaError
 from uda_lightning.sweep.jobs import Job, Outcome
 
 STEP_REPORTS = 100
@@ -27,21 +27,11 @@ def run_job(job: Job, report_step: Callable[[int], None]) -> Outcome:
     import torch
     from lightning.pytorch.callbacks import LambdaCallback
 
-    from uda_lightning.run.build import check_combination, target_of
     from uda_lightning.run.training import execute
 
     started, run, config = time.perf_counter(), job.run, job.config
     if run.finished:
         return Outcome(job.name, "finished before", run=run)
-    # A class that cannot be imported is a failure, not an invalid combination.
-    target_of(config, "method")
-    try:
-        check_combination(config)
-    except Interrupted:
-        raise
-    except UdaError as error:
-        return Outcome(job.name, "skipped", str(error))
-
     config["trainer"]["enable_progress_bar"] = False
     if (run.folder / "config.yaml").exists():
         saved = run.config
@@ -56,6 +46,8 @@ def run_job(job: Job, report_step: Callable[[int], None]) -> Outcome:
     callbacks = [LambdaCallback(on_train_batch_end=after_step)] if config["trainer"]["devices"] == 1 else []
     try:
         execute(run, config, {}, callbacks, started)
+    except InvalidCombination as error:
+        return Outcome(job.name, "skipped", str(error))
     finally:
         # What a job leaves behind must not change the next one.
         if torch.are_deterministic_algorithms_enabled():
