@@ -10,4 +10,4 @@ method:
 recipes:
   scratch: {steps: 2000, batch_size: 200, balance: classes}
   pretrained: {weight: 0.001, batch_size: 64, balance: classes}
-  frozen: {weight: 0.001, batch_size: 256, balance: classes}
+  frozen: {batch_size: 256, balance: classes}

@@ -8,4 +8,4 @@ method:
 recipes:
   scratch: {steps: 4000}
   pretrained: {hidden: 1024, lr: 0.004, weight_decay: 5.0e-4, batch_norm: joint}
-  frozen: {hidden: 256}
+  frozen: {hidden: 256, weight: 0.3}

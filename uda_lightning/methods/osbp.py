@@ -4,7 +4,7 @@ from uda_lightning.data.views import Batch
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses
-from uda_lightning.errors import UdaError
+from uda_lightning.errors import InvalidCombination, UdaError
 from uda_lightning.losses.adversarial import reverse_gradient
 from uda_lightning.losses.conditional import unknown_boundary
 
@@ -16,7 +16,7 @@ class OSBP(Method):
 
     def __init__(self, setup: Setup, weight: float, boundary: float) -> None:
         if not setup.facts.open_set:
-            raise UdaError(
+            raise InvalidCombination(
                 "method=osbp needs a target with classes that the source lacks, and this data has none. Use open-set "
                 "data, such as data=office31_open or data=usps_mnist_open, or another method."
             )
