@@ -1,5 +1,5 @@
 _target_: uda_lightning.nets.pretrained.Timm
-model: ??? # any name from timm.list_pretrained()
+model: null # any name from timm.list_pretrained()
 pretrained: true
 frozen: false # true computes features once and trains only a small neck on them
 weights: null # a local file to use instead of the download

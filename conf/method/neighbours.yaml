@@ -4,11 +4,11 @@ method:
   weight: 2.0
   source_share: 0.5
   rate: ${recipe:rate,0.3} # multiple of optimizer.lr while adapting
-  neighbours: 8
+  neighbours: 6
   rounds: 10
-  anchor: 0.3 # weight of the source model's logits in the pseudo-labels
+  anchor: 0.25 # weight of the source model's logits in the pseudo-labels
   prior_images: 5.0 # how many target images a class's source centre counts for
-  temperature: 0.05
+  temperature: 0.07
 
 recipes:
   scratch: {steps: 4000}

@@ -10,9 +10,11 @@ from torch.nn.functional import normalize
 # So time grows only linearly with a large target, and memory not at all.
 GROUP, ROWS = 20_000, 1024
 ONE_SIDED = 0.2  # weight of an edge that is not mutual: it often leads from a rare class into a common one
-INERTIA = 0.25  # weight of an image's own prediction, relative to the mean weight of all of an image's edges
+INERTIA = 0.5  # weight of an image's own prediction, relative to the mean weight of all of an image's edges
 HOPS = 3
 SHRINKAGE = 0.5  # of the within-class covariance, towards a sphere
+# A shift of the unit features this long counts in full. Two halves of one domain lie about 0.05 apart.
+CLEAR_SHIFT = 0.15
 
 
 def nearest(directions: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -87,7 +89,8 @@ class Labeller:
             axes = normalize((centres - shift) @ whiten)
             cosines = torch.cat([normalize((rows - shift) @ whiten) @ axes.T for rows in target.split(GROUP)])
             probabilities = graph.smooth((cosines / self.temperature + anchor).softmax(1))
-        return probabilities
+        # With no shift, nothing here knows better than the model that saw the labels.
+        return logits.softmax(1).lerp(probabilities, (shift.norm() / CLEAR_SHIFT).square().clamp_max(1))
 
 
 def _whitening(scatter: Tensor) -> Tensor:

@@ -33,8 +33,8 @@ class Neighbours(Method):
         prior_images: float,
         temperature: float,
     ) -> None:
-        if min(neighbours, prior_images, temperature) <= 0:
-            raise UdaError("method.neighbours, method.prior_images and method.temperature must be above zero.")
+        if min(neighbours, rounds, prior_images, temperature) <= 0:
+            raise UdaError("method.neighbours, rounds, prior_images and temperature must be above zero.")
         super().__init__(setup)
         self.weight, self.source_share, self.rate = weight, source_share, rate
         self.labeller = Labeller(

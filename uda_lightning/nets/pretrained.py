@@ -20,6 +20,7 @@ from uda_lightning.nets.preprocess import Preprocess
 
 # A fine-tuned network sees at most this share of the stored side, which leaves room for random crops.
 TRAINING_CROP = 0.875
+SMALLEST_SIDE = 16
 # Multiples of the learning rate for pretrained layers. Transformers lose what they know at a convolutional net's rate.
 LR_SCALE, TRANSFORMER_LR_SCALE = 0.1, 0.003
 
@@ -54,6 +55,8 @@ class Pretrained(Backbone):
             raise InvalidCombination(
                 "backbone.norm=instance changes the network, which then needs backbone.frozen=false."
             )
+        if self.size is not None and min(self.input_size) < SMALLEST_SIDE:
+            raise UdaError(f"backbone.size must be at least {SMALLEST_SIDE} for a pretrained network; got {self.size}.")
         if self.crop is not None and not 0 < self.crop <= 1:
             raise UdaError(f"backbone.crop is a share of the image's side, above 0 and up to 1; got {self.crop}.")
         if self.weights and self.fetch_weights and not Path(self.weights).expanduser().is_file():
@@ -148,6 +151,8 @@ class Timm(Pretrained):
         """timm's record of the model's weights and preprocessing."""
         import timm
 
+        if not self.model:
+            raise UdaError("backbone=timm needs backbone.model=NAME, such as convnext_tiny.")
         architecture = str(self.model).partition(".")[0]
         if not timm.is_model(architecture):
             error = unknown("timm model", self.model, timm.list_models())
@@ -183,10 +188,16 @@ class Timm(Pretrained):
             settings.setdefault("img_size", self.input_size)
         if not load:
             return timm.create_model(self.model, num_classes=0, **settings)
+        if self.weights:
+            with torch.random.fork_rng([]):
+                untrained = self.create(load=False, **settings)
         if file := self._local_file():
             settings["pretrained_cfg_overlay"] = {"file": file, "custom_load": file.endswith(".npz")}
         with self.loading():
-            return timm.create_model(self.model, pretrained=True, num_classes=0, **settings)
+            model = timm.create_model(self.model, pretrained=True, num_classes=0, **settings)
+            if self.weights:
+                _require_loaded(model, untrained)
+        return model
 
     def _local_file(self) -> str | None:
         """The user's file, or an earlier download: timm itself would ask the hub for a newer one at every start."""
@@ -198,6 +209,13 @@ class Timm(Pretrained):
         names = (record.hf_hub_filename or "model.safetensors", "pytorch_model.bin") if record.hf_hub_id else ()
         found = (try_to_load_from_cache(record.hf_hub_id, name) for name in names)
         return next((file for file in found if isinstance(file, str)), None)
+
+
+def _require_loaded(model: nn.Module, untrained: nn.Module) -> None:
+    """timm says nothing about layers that a file lacks. They keep the random values that `untrained` also drew."""
+    for (name, value), initial in zip(model.named_parameters(), untrained.parameters(), strict=True):
+        if value.requires_grad and value.ndim > 1 and initial.std() > 0 and value.equal(initial):
+            raise LookupError(f"it has no {name}")
 
 
 @dataclass(frozen=True, kw_only=True)
