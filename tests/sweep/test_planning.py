@@ -10,7 +10,7 @@ from uda_lightning import UdaError, train_many
 from uda_lightning.run.config import compose
 from uda_lightning.sweep.capacity import Machine, slots
 from uda_lightning.sweep.grid import axes_of, combinations, swept
-from uda_lightning.sweep.jobs import configure_grid, identity, job_in
+from uda_lightning.sweep.jobs import configure_grid, identity, job_in, stamp_inputs
 
 GIB = 2**30
 
@@ -102,6 +102,24 @@ def test_a_job_is_known_by_its_settings_alone(tmp_path):
     wider, _ = planned(tmp_path, "method=dann", "optimizer.lr=1e-5,1e30")
     assert wider[0].run == first.run != wider[1].run
     assert all(re.fullmatch(r"[\w.-]+", job.name) for job in wider)
+
+
+def test_a_job_on_changed_files_is_a_new_job(tmp_path):
+    source, target, labels = tmp_path / "source", tmp_path / "target", tmp_path / "labels.csv"
+    for folder in (source, target, target / "sweep"):
+        folder.mkdir()
+    labels.write_text("a.png,cat")
+    sides = (f"data.source={source}", f"data.target={target}", f"data.target_labels={labels}")
+    config = compose(["method=dann", "data=folders", "backbone=compact", *sides])
+
+    def code_after(file, text):
+        file.write_text(text)
+        stamp_inputs([config], target / "sweep")
+        return identity(config)
+
+    first = code_after(target / "a.png", "pixels")
+    assert first == code_after(target / "a.png", "pixels") == code_after(target / "sweep" / "log", "text")
+    assert len({first, code_after(target / "b.png", "pixels"), code_after(labels, "a.png,dog")}) == 3
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,14 @@ import sys
 import pytest
 import torch
 from commands import OWN, TRAIN, at_gate, finish, offline_runs, on_loopback_only, start
-from support import CONFIGS, TINY, assert_same, train_tiny, weights
+from PIL import Image
+from support import CLASSES, CONFIGS, TINY, StopAt, assert_same, train_tiny, weights
 
-from uda_lightning import Run, train_many
+from uda_lightning import Run, predict, train, train_many
+from uda_lightning.errors import Interrupted
+from uda_lightning.run.config import compose
+from uda_lightning.sweep.jobs import job_in
+from uda_lightning.sweep.worker import run_job
 
 
 def runs_in(folder):
@@ -73,6 +78,24 @@ def test_a_stopped_sweep_saves_every_job_and_continues(tmp_path, monkeypatch, al
 
     monkeypatch.setattr(sys, "executable", "no worker may start")
     assert [outcome.state for outcome in again().outcomes] == ["finished before"] * 3
+
+
+def test_printed_paths_need_no_quotes(tmp_path):
+    """Hydra's own grammar rejects `=`, brackets and accents."""
+    with pytest.raises(Interrupted) as stop:
+        train_tiny(tmp_path / "lr=0.1(été)", "method=source_only", callbacks=[StopAt(5)])
+    printed = str(stop.value).split()[-1].strip("'")
+    run = train(f"{printed}/checkpoints/last.ckpt")
+    assert run.finished
+    Image.new("L", (16, 16)).save(tmp_path / "image.png")
+    assert predict(str(run.checkpoint), tmp_path / "image.png").labels[0] in CLASSES
+
+
+def test_a_method_that_cannot_use_the_data_is_skipped(tmp_path):
+    config = compose([*TINY, "method=lrdg", "data.source_domains=1"], [CONFIGS])
+    outcome = run_job(job_in(tmp_path, config, []), print)
+    assert (outcome.state, list(tmp_path.iterdir())) == ("skipped", [])
+    assert "only one" in outcome.reason
 
 
 def test_submitit_in_local_mode(tmp_path, alone):

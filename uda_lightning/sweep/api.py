@@ -22,7 +22,7 @@ from uda_lightning.run.overrides import as_override, key_of
 from uda_lightning.sweep.capacity import slots, this_machine
 from uda_lightning.sweep.display import Display
 from uda_lightning.sweep.grid import MOST_JOBS, axes_of, swept
-from uda_lightning.sweep.jobs import Job, Outcome, configure_grid, identity, job_in
+from uda_lightning.sweep.jobs import Job, Outcome, configure_grid, identity, job_in, stamp_inputs
 from uda_lightning.sweep.launchers import check_launcher, is_for_hydra, run_on_launcher
 from uda_lightning.sweep.pool import run_here
 from uda_lightning.sweep.search import STUDY_KEYS, Best, Study
@@ -84,6 +84,7 @@ def train_many(*overrides: str, config_dirs: Sequence[str | Path] = (), **settin
     configs = [config for _, config in grid]
     _check_settings(configs[0]["sweep"])
     sweep = Sweep(Path(configs[0]["out"] or _default_folder(given)).expanduser(), skipped)
+    stamp_inputs(configs, sweep.folder)
     if configs[0]["sweep"]["trials"] is None:
         _run_grid(sweep, configs, swept(axes), launcher)
         return sweep

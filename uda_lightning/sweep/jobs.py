@@ -1,8 +1,11 @@
 """A sweep's jobs. A job is known by its settings, so running a sweep again finds what it left."""
 
+import hashlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -87,7 +90,35 @@ def _deciding(key: str, overrides: Sequence[str]) -> frozenset[str]:
 
 
 def identity(config: Config) -> str:
-    return fingerprint(settings_of(config))[:10]
+    return fingerprint(settings_of(config), config["sweep"].get("inputs"))[:10]
+
+
+def stamp_inputs(configs: Sequence[Config], out: Path) -> None:
+    """Note what a user's own folders hold, so that a job on changed images or labels is a new job."""
+
+    @cache
+    def contents(top: Path) -> str:
+        if top.is_file():
+            with top.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        # Sizes but not times, which copying changes.
+        files, seen = [], {out.resolve()}
+        for folder, children, names in os.walk(top, followlinks=True):
+            if (real := Path(folder).resolve()) in seen:
+                children.clear()
+                continue
+            seen.add(real)
+            children[:] = sorted(name for name in children if not name.startswith("."))
+            paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            files += [(str(path), path.stat().st_size) for path in paths if path.is_file()]
+        return fingerprint(files)
+
+    for config in configs:
+        given = (config["data"][key] for key in config["data"].get("paths", ()))
+        paths = [Path(str(one)) for value in given for one in (value if isinstance(value, list) else [value])]
+        # `configure` has made the paths that exist absolute. The others are names, such as `fonts`.
+        if stamps := [contents(path) for path in paths if path.is_absolute()]:
+            config["sweep"]["inputs"] = fingerprint(stamps)
 
 
 def job_in(folder: Path, config: Config, shown: Sequence[str]) -> Job:

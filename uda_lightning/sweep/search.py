@@ -111,7 +111,7 @@ class Study:
     def _jobs_of(self, values: Mapping[str, Any]) -> list[Job]:
         chosen = as_overrides(values)
         configs = (configure([*overrides, *chosen], self.config_dirs)[1] for overrides, _ in self.seeds)
-        return [job_in(self.folder, config, self.shown) for config in configs]
+        return [job_in(self.folder, config | {"sweep": self.seeds[0][1]["sweep"]}, self.shown) for config in configs]
 
     def _start(self, number: int, values: Mapping[str, Any]) -> Iterator[Job]:
         jobs = self._jobs_of(values)

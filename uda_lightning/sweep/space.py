@@ -63,7 +63,7 @@ def defaults_within(space: Mapping[str, "BaseDistribution"], config: Config) -> 
         if hasattr(one, "choices"):
             if same := [choice for choice in one.choices if choice.lower() == str(value).lower()]:
                 within[key] = same[0]
-        elif type(value) in (int, float) and one._contains(float(value)):
+        elif isinstance(value, int | float) and one._contains(value):
             within[key] = value
     return within
 
