@@ -12,6 +12,7 @@ from torch import Tensor
 from uda_lightning.data.views import Batch
 from uda_lightning.engine.capture import CapturedStep, Step
 from uda_lightning.engine.distributed import ranks, synchronize_buffers
+from uda_lightning.engine.memory import keep_freed_memory
 from uda_lightning.engine.precision import autocast
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage, evenly, spans
@@ -61,6 +62,8 @@ class StagedModule(LightningModule):
 
     def setup(self, stage: str) -> None:
         self.to(memory_format=torch.channels_last)
+        if self.trainer.strategy.root_device.type == "cpu":
+            keep_freed_memory()
         self._span = range(0)
         self._count_steps()
 

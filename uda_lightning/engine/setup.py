@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from uda_lightning.data.splits import MaskStyle
 from uda_lightning.data.views import Views
 from uda_lightning.engine.optimizers import OptimizerSettings
 from uda_lightning.errors import unknown
@@ -20,6 +21,7 @@ class Facts:
     target_size: int
     source_domains: int = 1
     open_set: bool = False
+    mask_style: MaskStyle | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

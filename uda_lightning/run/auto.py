@@ -37,7 +37,8 @@ def compose_with_choices(overrides: Sequence[str], config_dirs: Sequence[Path], 
 
     def draft(candidates: Sequence[str], *undecided: str) -> Config:
         # A key may belong to a backbone or a method that is yet to be picked.
-        return compose([one for one in candidates if not key_of(one).startswith(undecided)], config_dirs)
+        settled = [one for one in candidates if not key_of(one).startswith(undecided)]
+        return compose(settled, config_dirs, complete=False)
 
     config = draft(overrides, "backbone.", "method.", "augment.")
     auto_backbone, auto_method = (config[group]["name"] == "auto" for group in ("backbone", "method"))

@@ -104,6 +104,7 @@ def facts_of(domains: Domains) -> Facts:
         target_size=len(domains.target),
         source_domains=len(domains.source.stores),
         open_set=domains.open_set,
+        mask_style=domains.mask_style,
     )
 
 

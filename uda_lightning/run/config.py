@@ -39,8 +39,8 @@ def choices(group: str, config_dirs: Sequence[Path] = ()) -> list[str]:
     return sorted({file.relative_to(top).with_suffix("").as_posix() for top in folders for file in top.rglob("*.yaml")})
 
 
-def compose(overrides: Sequence[str], config_dirs: Sequence[Path] = ()) -> Config:
-    """The resolved configuration, as plain values."""
+def compose(overrides: Sequence[str], config_dirs: Sequence[Path] = (), complete: bool = True) -> Config:
+    """The resolved configuration, as plain values. Unless `complete`, keys may still lack a value."""
     overrides = [normalize(override) for override in overrides]
     try:
         config = _compose(overrides, config_dirs)
@@ -53,7 +53,7 @@ def compose(overrides: Sequence[str], config_dirs: Sequence[Path] = ()) -> Confi
     for group in ("method", "data", "backbone", "logger"):
         resolved[group].setdefault("name", chosen[group])
     for key, value in leaves(resolved):
-        if value == "???":
+        if complete and value == "???":
             raise UdaError(f"{key} has no default here. Give it as {key}=...")
     _check_types(resolved, overrides, config_dirs)
     return resolved | {"experiment": chosen.get("experiment")}
