@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from uda_lightning.evaluation.selection import RULES, agreement_between_runs, choose
+from uda_lightning.evaluation.selection import RULES, agreement_between_runs, choose, harm
 
 
 def losses(candidates: list[dict], metric: str) -> dict[str, float]:
@@ -23,7 +23,9 @@ def losses(candidates: list[dict], metric: str) -> dict[str, float]:
 def across_checkpoints(result: dict) -> dict[str, float]:
     metric = result["metric"]
     last = 100 * (result["oracle"][metric] - result["last"][metric])
-    return losses(result["validations"], metric) | {"last": last}
+    harmed = result["unadapted"] and harm(result["validations"][0], result["validations"][-1])
+    guarded = 100 * (result["oracle"][metric] - result["unadapted"][metric]) if harmed else last
+    return losses(result["validations"], metric) | {"last": last, "guarded": guarded}
 
 
 def across_runs(results: list[dict]) -> dict[str, float]:
@@ -58,7 +60,7 @@ def table(results: list[dict]) -> str:
             "|---|--:|--:|--:|--:|",
             *(
                 f"| {rule} | {cells(checkpoints, rule)} | {cells(contests, rule)} |"
-                for rule in ("last", *RULES, "at random")
+                for rule in ("last", "guarded", *RULES, "at random")
             ),
             "",
             f"Points lost against the oracle, over {sum(map(len, checkpoints))} runs on {len(tasks)} tasks, "

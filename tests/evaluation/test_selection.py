@@ -10,7 +10,7 @@ from support import assert_same, train_in_pieces, train_tiny, weights
 
 from uda_lightning import train
 from uda_lightning.errors import UdaError
-from uda_lightning.evaluation.selection import DEFAULT_RULE, RULES
+from uda_lightning.evaluation.selection import DEFAULT_RULE, RULES, harm
 
 SETTINGS = ("method=adda", "steps=48", "validations=6", "optimizer.lr=0.02")
 
@@ -97,6 +97,31 @@ def test_selection_passes_over_a_collapsed_checkpoint(tmp_path):
     assert max(results["validations"], key=lambda row: row["label_free/entropy"])["step"] == 48
     assert results["selection"]["step"] < 48
     assert "collapsed" in results["warnings"][0]
+
+
+def test_the_guard_delivers_the_unadapted_model_only_on_evidence_of_harm(plain, tmp_path, monkeypatch):
+    # ADDA gives up the source by design.
+    harmed = train_in_pieces(tmp_path / "harmed", [35], *SETTINGS, "select=guarded")
+    assert "source_validation fell from" in harmed.results["warnings"][0]
+    assert harmed.results["target"] == harmed.results["unadapted"]
+    assert_same(weights(harmed), plain[1][24])
+
+    monkeypatch.setattr("uda_lightning.evaluation.selection.LARGEST_FALLS", {"class_ami": 0.05})
+    sound = train_tiny(tmp_path / "sound", *SETTINGS, "select=guarded")
+    assert not sound.results["warnings"]
+    assert_same(weights(sound), plain[1][48])
+
+
+def test_with_no_unadapted_model_the_guard_delivers_the_last(tmp_path, monkeypatch):
+    monkeypatch.setattr("uda_lightning.evaluation.selection.LARGEST_FALLS", {"class_ami": -9})
+    assert train_tiny(tmp_path, "method=dann", "select=guarded").results["selection"]["step"] == 12
+
+
+def test_harm_names_its_evidence():
+    before = {"label_free/class_ami": 0.8, "label_free/collapsed": 0}
+    assert harm(before, before | {"label_free/class_ami": 0.79}) is None
+    assert harm(before, before | {"label_free/class_ami": 0.4}) == "class_ami fell from 0.80 to 0.40"
+    assert "collapsed" in harm(before, before | {"label_free/collapsed": 1})
 
 
 def test_an_unknown_rule_is_refused(tmp_path):

@@ -18,7 +18,7 @@ from uda_lightning.errors import UdaError, unknown
 from uda_lightning.evaluation.collapse import collapsed, effective_classes, sure_labels
 from uda_lightning.evaluation.label_free import label_free_scores
 from uda_lightning.evaluation.outputs import Outputs, spaced
-from uda_lightning.evaluation.selection import NEED_HELD_OUT_SOURCE, RULES, choose
+from uda_lightning.evaluation.selection import NEED_HELD_OUT_SOURCE, RULES, choose, harm
 
 # Images of each domain behind the label-free scores.
 SAMPLE = 3000
@@ -35,8 +35,8 @@ class Monitor(Callback):
     """
 
     def __init__(self, method: Method, domains: Domains, metric: str, select: str, validate_every: int) -> None:
-        if select not in ("last", "oracle", *RULES):
-            raise unknown("select", select, ("last", "oracle", *RULES))
+        if select not in ("last", "guarded", "oracle", *RULES):
+            raise unknown("select", select, ("last", "guarded", "oracle", *RULES))
         if select == "oracle" and not domains.target_test.labelled:
             raise UdaError("select=oracle needs target labels. Give data.target_labels=, or use select=last.")
         if select in NEED_HELD_OUT_SOURCE and not len(domains.source_test):
@@ -87,11 +87,19 @@ class Monitor(Callback):
         return self._earlier_pieces + time.perf_counter() - self.started
 
     @property
+    def harm(self) -> str | None:
+        """Under `select=guarded`, why the unadapted model is preferred to the latest."""
+        guarded = self.select == "guarded" and self.before_step
+        return harm(self.validations[0], self.validations[-1]) if guarded else None
+
+    @property
     def selected(self) -> dict[str, Any]:
         """The validation that `select` prefers."""
         if self.select == "oracle":
             return max(reversed(self.validations), key=lambda row: row[f"target/{self.metric}"])
-        return self.validations[-1] if self.select == "last" else choose(self.validations, self.select)
+        if self.select in RULES:
+            return choose(self.validations, self.select)
+        return self.validations[0 if self.harm else -1]
 
     def on_train_start(self, trainer: Trainer, _: Any) -> None:
         step = self.method.steps_done
@@ -154,16 +162,25 @@ class Monitor(Callback):
             row |= {f"target/{name}": score for name, score in scores.items()}
         self._record(trainer, row)
 
-        step, finished = self.method.steps_done, self.method.steps_done == self.method.given.steps
-        if finished:
-            for validation, predicted in zip(self.validations, self.predicted, strict=True):
-                validation["label_free/ensemble"] = (predicted == self.ensemble.argmax(1)).float().mean().item()
-        # Until the ensemble is complete, any checkpoint may turn out to agree with it best.
-        undecided = self.select == "ensemble" and not finished
-        if not undecided:
-            self.candidates = {kept: state for kept, state in self.candidates.items() if kept == self.selected["step"]}
-        if self.select != "last" and not finished and (undecided or self.selected["step"] == step):
-            self.candidates[step] = {key: value.to("cpu", copy=True) for key, value in self.method.state_dict().items()}
+        if self.method.steps_done < self.method.given.steps:
+            self._keep_candidates()
+            return
+        for validation, predicted in zip(self.validations, self.predicted, strict=True):
+            validation["label_free/ensemble"] = (predicted == self.ensemble.argmax(1)).float().mean().item()
+        self.candidates = {step: state for step, state in self.candidates.items() if step == self.selected["step"]}
+
+    def _keep_candidates(self) -> None:
+        """Hold the weights of each validation that may yet be selected."""
+        now = self.method.steps_done
+        if self.select == "ensemble":  # until it is complete, any of them may turn out to agree with it best
+            steps = [*self.candidates, now]
+        elif self.select == "guarded":
+            steps = [self.before_step]
+        else:
+            steps = [] if self.select == "last" else [self.selected["step"]]
+        self.candidates = {step: state for step, state in self.candidates.items() if step in steps}
+        if now in steps:
+            self.candidates[now] = {key: value.to("cpu", copy=True) for key, value in self.method.state_dict().items()}
 
     def _judge_predictions(self, logits: Tensor) -> dict[str, float]:
         """Check for collapse, and add the predictions to the ensemble."""

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 RULES = ("source_validation", "entropy", "information", "bnm", "snd", "dev", "class_ami", "ensemble")
 NEED_HELD_OUT_SOURCE = ("source_validation", "dev")
 DEFAULT_RULE = "bnm"
+# Under select=guarded, a larger fall from the unadapted model's score counts as harm.
+LARGEST_FALLS = {"class_ami": 0.05, "source_validation": 0.15}
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
 
@@ -14,6 +16,17 @@ Row = TypeVar("Row", bound=Mapping[str, Any])
 def choose(candidates: Sequence[Row], rule: str) -> Row:
     """The candidate with the highest `label_free/RULE`, and the latest of equals. Collapsed ones come last."""
     return max(reversed(candidates), key=lambda row: (not row["label_free/collapsed"], row[f"label_free/{rule}"]))
+
+
+def harm(unadapted: Mapping[str, Any], adapted: Mapping[str, Any]) -> str | None:
+    """The label-free evidence, if there is any, that adapting made the model worse."""
+    if adapted["label_free/collapsed"]:
+        return "the adapted model has collapsed onto a few classes"
+    for name, largest_fall in LARGEST_FALLS.items():
+        before, after = (row.get(f"label_free/{name}", 0) for row in (unadapted, adapted))
+        if before - after > largest_fall:
+            return f"{name} fell from {before:.2f} to {after:.2f}"
+    return None
 
 
 def agreement_between_runs(results: Sequence[Mapping[str, Any]]) -> list[float]:

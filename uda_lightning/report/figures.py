@@ -50,7 +50,8 @@ def style(names: Sequence[str] = ()) -> AbstractContextManager[None]:
 
 def _fonts_for(text: str) -> list[str]:
     families, missing = [FONT], _lacking(FONT, set(text))
-    for family in sorted(font_manager.get_font_names()) if missing else ():
+    regular = {font.name for font in font_manager.fontManager.ttflist if (font.weight, font.style) == (400, "normal")}
+    for family in sorted(regular):
         # Last Resort has a placeholder for every character.
         if missing and "Last" not in family and (left := _lacking(family, missing)) != missing:
             families.append(family)
@@ -59,7 +60,7 @@ def _fonts_for(text: str) -> list[str]:
 
 
 def _lacking(family: str, characters: set[str]) -> set[str]:
-    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties([family])))
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
     return {character for character in characters if not font.get_char_index(ord(character))}
 
 

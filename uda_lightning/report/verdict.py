@@ -21,15 +21,17 @@ def verdict(results: Mapping[str, Any]) -> Verdict:
     if score is None:
         headline = f"The target has no labels, so its {name} is unknown."
         notes.append("Look through the images below, or label a few and give them as data.target_labels= for a score.")
-    elif before is None:
+    elif before is None or score == before:
         headline = f"The {name} on the target is {score:.1%}."
-        if results["method"] != "source_only":
+        if before is None and results["method"] != "source_only":
             notes.append("This run has no unadapted model. To see what it gained, compare with method=source_only.")
     elif abs(score - before) < NOTICEABLE:
         headline = f"The {name} on the target is {score:.1%}, about the same as before adaptation ({before:.1%})."
     else:
         tone, direction = ("good", "up") if score > before else ("bad", "down")
         headline = f"The {name} on the target is {score:.1%}, {direction} from {before:.1%} before adaptation."
+    if results["selection"]["rule"] == "guarded" and results["selection"]["step"] != results["steps"]:
+        tone, headline, notes = "neutral", "Adapting seemed to hurt, so the unadapted model is delivered.", [headline]
     if results["label_free"]["collapsed"]:
         tone, headline, notes = "bad", "The model has collapsed onto a few classes. Do not rely on it.", [headline]
 

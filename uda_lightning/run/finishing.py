@@ -123,7 +123,7 @@ class Finishing(Callback):
                 "images": {"source": len(domains.source), "target": len(domains.target), "scored": len(monitor.scored)},
             },
             "seconds": {"train": round(monitor.seconds, 2)},
-            "warnings": [*domains.warnings, *summary.pop("warnings", ()), *self._collapse_warnings(selected)],
+            "warnings": [*domains.warnings, *summary.pop("warnings", ()), *self._selection_warnings(selected)],
             "details": summary,
             "hardware": {
                 "device": hardware_name(method.device),
@@ -142,9 +142,11 @@ class Finishing(Callback):
             ),
         }
 
-    def _collapse_warnings(self, selected: dict[str, Any]) -> list[str]:
+    def _selection_warnings(self, selected: dict[str, Any]) -> list[str]:
         monitor, classes = self.monitor, len(self.domains.classes)
         last = monitor.validations[-1]
+        if monitor.harm:
+            return [f"Adapting seems to have hurt: {monitor.harm}. The unadapted model is delivered instead."]
         if not selected["label_free/collapsed"]:
             passed_over = f"The model had collapsed by its last step, so step {selected['step']} is delivered."
             return [passed_over] if last["label_free/collapsed"] else []

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
-from uda_lightning.data.images import name_skipped, stream_images
+from uda_lightning.data.decoding_workers import decoded_batches
+from uda_lightning.data.images import name_skipped
 from uda_lightning.data.listing import Listing, list_images
 from uda_lightning.engine.inference import inference_batch_size
 from uda_lightning.engine.precision import autocast, choose_precision
@@ -20,8 +21,8 @@ from uda_lightning.run.labels import Predictions
 from uda_lightning.run.masks import write_masks
 from uda_lightning.run.model import Model, load_model
 
-# Files are decoded at least this many at a time, so that every core has some.
-SMALLEST_DECODED_BATCH = 32
+# Files decoded at a time: enough for every thread to have some, and few enough for every process.
+DECODED_AT_ONCE = (32, 256)
 
 
 def predict(
@@ -62,13 +63,13 @@ def predict(
 
 
 def label(model: Model, listing: Listing, device: torch.device, precision: str = "auto") -> Predictions:
-    """Memory holds two batches of pixels, and a name, a class and a confidence for each file."""
+    """Memory holds a few batches of pixels, and a name, a class and a confidence for each file."""
     network = _on_device(model, device, precision)
-    size = inference_batch_size((model.shape.height, model.shape.width), device)
-    decoded = size * -(-SMALLEST_DECODED_BATCH // size)
+    size = min(inference_batch_size((model.shape.height, model.shape.width), device), DECODED_AT_ONCE[1])
+    decoded = size * -(-DECODED_AT_ONCE[0] // size)
     indices, confidences = np.full(len(listing), -1), np.zeros(len(listing), np.float32)
     skipped: dict[str, str] = {}
-    batches, console = stream_images(listing.paths, model.shape, decoded), Console(stderr=True)
+    batches, console = decoded_batches(listing.paths, model.shape, decoded), Console(stderr=True)
     count = -(-len(listing) // decoded)
     for batch in track(batches, "Labelling", count, console=console, transient=True, disable=not console.is_terminal):
         skipped |= batch.skipped
