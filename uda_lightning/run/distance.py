@@ -52,7 +52,7 @@ def domain_distances(folder: str | Path, trust: bool = False) -> dict[str, Any]:
 
 def _features(model: Model, split: Split) -> np.ndarray:
     device, split = torch.device("cuda" if torch.cuda.is_available() else "cpu"), split.sample(SAMPLE)
-    model.to(device, memory_format=torch.channels_last)
+    model.to(device).to(memory_format=torch.channels_last)
     indices = in_batches(len(split), inference_batch_size((model.shape.height, model.shape.width), device))
     with autocast(choose_precision("auto", device), device):
         parts = [model.method.embed(model.prepare(pixels)).float() for pixels in prefetched(split, indices, device)]

@@ -119,7 +119,7 @@ class Features:
         extractor = self.backbone.extractor()
         if not (path := _cached_weights(self.backbone)).exists():
             checkpoints.save({"state_dict": extractor.state_dict()}, path)
-        return extractor.to(self.device, memory_format=torch.channels_last)
+        return extractor.to(self.device).to(memory_format=torch.channels_last)
 
     def _batches(self, split: Split, device: torch.device) -> Iterable[Tensor]:
         indices, console = in_batches(len(split), self.batch_size), Console(stderr=True)
