@@ -25,6 +25,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> UdaError:
     options = sorted(choices)
     typed = str(name).lower()
     # Swapped letters are the likeliest slip, and among short names difflib ranks them no higher than others.
-    nearest = [option for option in options if sorted(option) == sorted(typed)] or get_close_matches(typed, options, 1)
+    anagrams = [option for option in options if sorted(option) == sorted(typed)]
+    nearest = get_close_matches(typed, anagrams or options, 1)
     remedy = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(options)}."
     return UdaError(f"Unknown {kind} '{name}'. {remedy}")

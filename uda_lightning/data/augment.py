@@ -28,6 +28,7 @@ class Augment:
     jitter: float = 0.0  # brightness, contrast and saturation, by factors of 1 +- jitter
     gamma: float = 0.0  # the exponent is exp(U(-gamma, gamma))
     shade: float = 0.0  # a smooth pattern of light and shadow
+    texture: float = 0.0  # largest amplitude of an added pattern of blotches
     grey: float = 0.0  # probability
     blur: float = 0.0  # probability
     invert: float = 0.0  # probability
@@ -67,6 +68,8 @@ class Augment:
             images = images.clamp_min(1e-4) ** uniform(images, -self.gamma, self.gamma).exp()
         if self.shade:
             images = images * smooth_field(images, 1 - self.shade, 1, cells=3)
+        if self.texture:
+            images = images + smooth_field(images, -1, 1, cells=7) * uniform(images, 0, self.texture)
         if self.grey:
             images = torch.where(chance(images, self.grey), images.mean(1, keepdim=True), images)
         if self.blur:

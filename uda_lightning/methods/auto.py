@@ -1,34 +1,35 @@
-"""Our own self-training, which `method=auto` uses for networks that train from scratch."""
+"""Our own self-training, which `method=auto` uses for networks that learn their features."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from uda_lightning.data.views import Batch
 from uda_lightning.engine.distributed import gather
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
-from uda_lightning.losses.entropy import diversity, entropy
-
-
-def estimate_shares(probabilities: Tensor, sure: float) -> Tensor:
-    confidence, labels = probabilities.max(1)
-    classes = probabilities.shape[1]
-    counted = labels[confidence >= sure].bincount(minlength=classes) / len(labels)
-    return counted + (1 - counted.sum()) / classes
+from uda_lightning.losses.class_shares import estimate_shares, steer
+from uda_lightning.losses.consistency import masked_cross_entropy
 
 
 class Auto(Method):
+    """A strong view of each target image learns the label that a weak view gets.
+
+    Left alone, such training starves the classes that start badly; pushed towards equal shares, it invents classes
+    that the target lacks. So labels are steered towards shares that are estimated from the target, again and again.
+    """
+
     shares: Tensor
     predicted: Tensor
 
-    def __init__(self, setup: Setup, weight: float, source_share: float, threshold: float, sure: float, cap: float, sharpen: float, spread: float, hard: bool, estimates: int) -> None:
+    def __init__(
+        self, setup: Setup, weight: float, source_share: float, threshold: float, sure: float, estimates: int
+    ) -> None:
         super().__init__(setup)
-        self.weight, self.source_share, self.threshold, self.sure, self.cap = weight, source_share, threshold, sure, cap
-        self.sharpen, self.spread, self.hard, self.estimates = sharpen, spread, hard, estimates
+        self.weight, self.source_share, self.threshold = weight, source_share, threshold
+        self.sure, self.estimates = sure, estimates
         for name in ("shares", "predicted"):
             self.register_buffer(name, torch.full((self.task.classes,), 1 / self.task.classes))
 
@@ -41,22 +42,15 @@ class Auto(Method):
 
     def adapt(self, batch: Batch) -> Losses:
         weak, strong = batch.view_target()
-        if self.hard:
-            mixed, weak = self.both(self, torch.cat([batch.source, strong]), weak)
-            source, strong = mixed.chunk(2)
-        else:
-            source, mixed = self.both(self, batch.source, torch.cat([weak, strong]))
-            weak, strong = mixed.chunk(2)
+        labelled, weak = self.both(self, torch.cat([batch.source, strong]), weak)
+        source, strong = labelled.chunk(2)
         probabilities = weak.detach().float().softmax(1)
         self.predicted.lerp_(gather(probabilities).mean(0), 0.1)
-        aligned = probabilities * (self.shares / self.predicted).clamp_max(self.cap)
-        confidence, labels = (aligned / aligned.sum(1, keepdim=True)).max(1)
-        consistency = (cross_entropy(strong.float(), labels, reduction="none") * (confidence >= self.threshold)).mean()
+        confidence, labels = steer(probabilities, self.predicted, self.shares).max(1)
+        consistency = masked_cross_entropy(strong, labels, confidence >= self.threshold)
         task = self.task.loss(source, batch.labels)
-        mean = weak.float().softmax(1).mean(0)
-        extra = self.sharpen * entropy(weak).mean() + self.spread * (mean * ((mean + 1e-6) / (self.shares + 1e-4)).log()).sum()
-        self.update(task + self.weight * (self.progress * 4).clamp_max(1) * (consistency + extra), "encoder", "head")
+        self.update(task + self.weight * (4 * self.progress).clamp_max(1) * consistency, "encoder", "head")
         return {"task": task, "consistency": consistency}
 
     def summary(self) -> dict[str, Any]:
-        return {name: [round(share, 2) for share in self.get_buffer(name).tolist()] for name in ("shares", "predicted")}
+        return {"target_class_shares": [round(share, 3) for share in self.shares.tolist()]}

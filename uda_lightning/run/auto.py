@@ -27,9 +27,9 @@ class Plan:
         self.reasons[subject] = reason
 
     def under(self, given: Sequence[str]) -> list[str]:
-        """The user's overrides stand, and a group that they choose keeps its own keys."""
+        """The user's overrides stand."""
         keys = set(map(key_of, given))
-        return [*(one for one in self.overrides if not {key_of(one), key_of(one).split(".")[0]} & keys), *given]
+        return [*(one for one in self.overrides if key_of(one) not in keys), *given]
 
 
 def compose_with_choices(overrides: Sequence[str], config_dirs: Sequence[Path], datasets: Mapping[str, Any]) -> Config:
