@@ -7,6 +7,6 @@ method:
   decay: 0.9 # of the moving class shares; 0 uses each batch's own
 
 recipes:
-  scratch: {steps: 4000, batch_norm: joint}
+  scratch: {steps: 2000, batch_size: 32, balance: classes, batch_norm: joint}
   pretrained: {batch_norm: joint, lr: 0.003}
   frozen: {batch_norm: joint}

@@ -20,6 +20,6 @@ method:
     features: ${recipe:features_share,1}
 
 recipes:
-  scratch: {steps: 6000}
+  scratch: {steps: 5000, source_share: 20, pixels_share: 8, task_share: 12, features_share: 10}
   pretrained: {cycle_weight: 10.0, feature_weight: 0.1}
   segmentation: {steps: 1500, cycle_weight: 10.0, semantic_weight: 0.0, feature_weight: 0.01, hidden: 64, on_logits: false}

@@ -13,4 +13,4 @@ method:
   refine_rate: ${recipe:refine_rate,0.5} # multiple of optimizer.lr in DIRT-T
 
 recipes:
-  scratch: {steps: 5000}
+  scratch: {steps: 4000}

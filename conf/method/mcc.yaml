@@ -6,5 +6,5 @@ method:
   temperature: 2.5
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 3000}
   pretrained: {weight_warmup: 0.0, batch_norm: joint, lr: 0.005, batch_size: 36}

@@ -7,5 +7,7 @@ method:
   decay: ${recipe:decay,0.99}
 
 recipes:
-  scratch: {steps: 6000}
+  scratch: {steps: 3000, weight: 20.0, balance_weight: 0.02, threshold: 0.8, decay: 0.98}
+  frozen: {weight: 20.0, threshold: 0.8, decay: 0.95}
+  pretrained: {threshold: 0.9}
   segmentation: {balance_weight: 0.0}

@@ -9,4 +9,4 @@ method:
   source_share: 0.5
 
 recipes:
-  scratch: {steps: 4000, label_weight: 0.1, relabellings: 8}
+  scratch: {steps: 4000, label_weight: 0.1, relabellings: 5}
