@@ -7,5 +7,5 @@ method:
   widest: 8192 # a wider outer product of features and classes is randomly projected
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 3000}
   pretrained: {hidden: 1024, batch_norm: joint}

@@ -8,6 +8,6 @@ method:
 
 # Small or unbalanced batches force matches across classes.
 recipes:
-  scratch: {steps: 2000, batch_size: 200, balance: classes}
+  scratch: {steps: 2000, batch_size: 128, balance: classes}
   pretrained: {weight: 0.001, batch_size: 64, balance: classes}
   frozen: {batch_size: 256, balance: classes}

@@ -5,4 +5,4 @@ method:
   boundary: 0.5 # the probability of "unknown" that the head aims for on the target
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 3000}

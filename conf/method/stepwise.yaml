@@ -9,11 +9,11 @@ method:
   # An easy image's top probability passes the first, and leads the next probability by more than the second.
   thresholds: ${recipe:thresholds}
   opponents: source_target # what the discriminator tells apart while retraining; or easy_hard
-  retrain_share: 0.5 # steps of retraining for each step of ADDA's two stages
+  retrain_share: 0.25 # steps of retraining for each step of ADDA's two stages
   retrain_rate: ${recipe:retrain_rate,0.25} # multiple of optimizer.lr
 
 recipes:
-  scratch: {steps: 6000, thresholds: [0.99, 0.97]}
-  pretrained: {steps: 3000, thresholds: [0.99, 0.97], retrain_rate: 0.1}
+  scratch: {steps: 5000, thresholds: [0.99, 0.97]}
+  pretrained: {steps: 2500, thresholds: [0.99, 0.97], retrain_rate: 0.1}
   # A head on frozen features is seldom that sure, and the few easy images would miss whole classes.
-  frozen: {steps: 750, thresholds: [0.6, 0.4], retrain_rate: 0.1}
+  frozen: {steps: 625, thresholds: [0.6, 0.4], retrain_rate: 0.1}
