@@ -148,6 +148,8 @@ def test_each_class_shows_its_own_most_and_least_certain_images():
     ],
 )
 def test_the_verdict_says_whether_adapting_helped(run, changes, tone, words):
-    found = verdict(run.results | {"unadapted": {"accuracy": 0.5}, "label_free": {"collapsed": 0}} | changes)
+    found = verdict(
+        run.results | {"unadapted": {"accuracy": 0.5}, "label_free": {"collapsed": 0, "effective_classes": 4}} | changes
+    )
     assert found.tone == tone
     assert words in found.headline

@@ -43,7 +43,7 @@ class Monitor(Callback):
             raise UdaError(f"select={select} needs held-out source images, and this source has none. Try select=bnm.")
         self.method, self.metric, self.select = method, metric, select
         self.source, self.target = domains.source_test.sample(SAMPLE), domains.target.sample(SAMPLE)
-        self.pictured_source = self.source if len(self.source) else domains.source.sample(PICTURED)
+        self.pictured_source = self.source if len(self.source) >= PICTURED // 10 else domains.source.sample(PICTURED)
         test = domains.target_test
         self.scored = test.subset(np.flatnonzero(test.labels != UNLABELLED))
         first, first_span = method.schedule[0]
@@ -74,7 +74,9 @@ class Monitor(Callback):
 
     def both_domains(self) -> dict[str, Outputs]:
         """The current model's outputs for a few rows of each domain, always the same ones."""
-        source, target = self.outputs(self.pictured_source, source=True), self.outputs(self.target)
+        target = self.outputs(self.target)
+        # A source-free run has no source rows.
+        source = self.outputs(self.pictured_source, source=True) if len(self.pictured_source) else target.thinned(0)
         return {"source": source.thinned(PICTURED), "target": target.thinned(PICTURED)}
 
     @property

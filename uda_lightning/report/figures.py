@@ -104,7 +104,8 @@ def colours(count: int) -> np.ndarray:
 def scatter(axes: Axes, points: np.ndarray, groups: np.ndarray, names: Sequence[str], legend: bool = True) -> None:
     """Points coloured by their index into `names`, in a mixed order so that no group hides another."""
     order, palette = np.random.default_rng(0).permutation(len(points)), colours(len(names))
-    axes.scatter(*points[order].T, c=palette[np.asarray(groups, int)[order]], s=10, alpha=0.8, linewidths=0)
+    x, y = points[order].T
+    axes.scatter(x, y, c=palette[np.asarray(groups, int)[order]], s=10, alpha=0.8, linewidths=0)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color="0.85")
     if legend and len(names) <= NAMES_IN_LEGEND:
@@ -154,6 +155,7 @@ def curves(history: Sequence[Mapping[str, Any]], metric: str, selected: int) -> 
         axes.legend(fontsize=8)
         if title == "Scores with labels":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
     return figure
 
 
@@ -197,5 +199,6 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> Figure:
 
 def _name_ticks(axis: Any, classes: Sequence[str]) -> None:
     names = legible(classes)
-    upright = axis.axis_name == "x" and max(map(len, names)) > 3
+    room = 8 * axis.figure.get_figwidth() / len(names)  # in characters
+    upright = axis.axis_name == "x" and max(map(len, names)) > max(2, room)
     axis.set_ticks(range(len(names)), names, rotation=90 * upright, fontsize=9 if len(names) <= 35 else 7)

@@ -19,6 +19,7 @@ from uda_lightning.report.gallery import data_address, ends_of_classes, save_she
 from uda_lightning.report.verdict import verdict
 
 TSNE_ROWS = 300  # of each domain
+FEWEST_FOR_DISTANCE = 20
 SHEET = "examples"
 
 
@@ -34,6 +35,7 @@ class Evidence:
     after: Mapping[str, Outputs]
     pretrained: bool  # whether `before` is a model trained on the source
     confusion: np.ndarray | None
+    source_labels: np.ndarray
     target: Split
     predicted: np.ndarray | None = None  # with `confidences`, for each image of `target`
     confidences: np.ndarray | None = None
@@ -80,7 +82,7 @@ def render(evidence: Evidence, images: Path) -> str:
         distances={
             title: proxy_a_distance(sides["source"].features, sides["target"].features)
             for title, sides in moments.items()
-            if min(len(side.features) for side in sides.values()) > 1
+            if min(len(side.features) for side in sides.values()) >= FEWEST_FOR_DISTANCE
         },
         rules=[rule for rule in RULES if rule in results["label_free"]],
         charts={name: pictures.pop(name) for name, draw in drawings.items() if draw},
@@ -93,7 +95,7 @@ def _shares(evidence: Evidence) -> dict[str, np.ndarray]:
         known = np.asarray(labels)[np.asarray(labels) != UNLABELLED]
         return np.bincount(known, minlength=len(evidence.classes)) / max(len(known), 1)
 
-    shares = {"source labels": of(evidence.after["source"].labels)}
+    shares = {"source labels": of(evidence.source_labels)}
     if evidence.confusion is not None:
         shares["target labels"] = evidence.confusion.sum(1) / max(evidence.confusion.sum(), 1)
     if evidence.pretrained:

@@ -34,6 +34,9 @@ def verdict(results: Mapping[str, Any]) -> Verdict:
         tone, headline, notes = "neutral", "Adapting seemed to hurt, so the unadapted model is delivered.", [headline]
     if results["label_free"]["collapsed"]:
         tone, headline, notes = "bad", "The model has collapsed onto a few classes. Do not rely on it.", [headline]
+    elif score is None:
+        spread = results["label_free"]["effective_classes"]
+        notes.append(f"No collapse was found: the labels spread over the equivalent of {spread:.1f} classes.")
 
     if score is not None:
         which = "of the images that the run adapted to" if protocol["scored_on_adaptation_images"] else "unseen images"

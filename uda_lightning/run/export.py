@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -80,7 +81,7 @@ def _write_onnx(program: torch.export.ExportedProgram, metadata: dict[str, str],
 
     converted = torch.onnx.export(program, input_names=["images"], output_names=["logits"], verbose=False)
     assert converted is not None
-    graph = converted.model.graph
+    graph: Any = converted.model.graph
     if sum(weight.const_value.nbytes for weight in graph.initializers.values()) >= LARGEST_ONNX_BYTES:
         raise UdaError("This model is over the 2 GB that one ONNX file can hold. Use format=torch.")
     converted.rename_axes({str(graph.inputs[0].shape[0]): "batch"})

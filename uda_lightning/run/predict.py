@@ -99,7 +99,7 @@ def _on_device(model: Model, device: torch.device, precision: str) -> Callable[[
         precision = choose_precision(precision, device)
     except UdaError:
         raise unknown("precision", precision, ("auto", "32-true", "bf16-mixed", "16-mixed")) from None
-    model.to(device, memory_format=torch.channels_last)
+    model.to(device).to(memory_format=torch.channels_last)
 
     def network(pixels: Tensor) -> Tensor:
         with torch.inference_mode(), autocast(precision, device):

@@ -40,13 +40,13 @@ def write_report(
         after=after,
         pretrained=monitor.before_step > 0,
         confusion=None if confusion is None else confusion.numpy(),
+        source_labels=images.source.labels if predictions else after["source"].labels.numpy(),
         target=images.target,
         predicted=predictions.indices if predictions else None,
         confidences=predictions.confidences if predictions else None,
         overlays=None if predictions else partial(_overlays, run, monitor, images),
     )
-    # A file's name may not be valid Unicode.
-    run.write_text("report.html", render(evidence, run.folder / "images").encode(errors="replace").decode())
+    run.write_text("report.html", render(evidence, run.folder / "images"))
 
 
 def _overlays(run: Run, monitor: Monitor, images: Domains) -> Figure:
