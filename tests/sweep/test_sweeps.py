@@ -41,7 +41,7 @@ def test_failures_leave_the_other_jobs_running(tmp_path, alone):
         f"mishap-toy-kind_{kind}-seed1": kind == "none" for kind in ("error", "none", "kill")
     }
     assert_same(weights(runs["mishap-toy-kind_none-seed1"]), alone)
-    (log,) = (tmp_path / "my sweep" / "logs").glob("*error*")
+    (log,) = (tmp_path / "my sweep" / "logs").glob("mishap*error*")
     assert "Traceback" in log.read_text()
     (failed,), (finished,) = (offline_runs(runs[f"mishap-toy-kind_{kind}-seed1"].folder) for kind in ("error", "none"))
     assert (failed["exit"], finished["exit"]) == (1, 0)

@@ -71,6 +71,7 @@ def _canvas(title: str, cells: Sequence[Cell], across: str) -> tuple[Figure, Axe
     axes.set_xlabel(across, parse_math=False)
     axes.set_ylabel(up, parse_math=False)
     axes.grid(alpha=0.3)
+    axes.locator_params("x", nbins=5)
     return figure, axes, "target" if labelled else DEFAULT_RULE
 
 

@@ -16,8 +16,8 @@ from uda_lightning.errors import Interrupted, UdaError
 
 # How long the other ranks may go on once one has ended early. They may be waiting for it forever.
 SECONDS_AFTER_A_FAILURE, SECONDS_AFTER_A_STOP = 5, 60
-# A rank that saved and stopped exits with 128 plus one of these. SIGALRM stands for trainer.max_time.
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
+# A rank that saved and stopped exits with this plus the signal's number.
+STOPPED = 128
 
 
 def started_by_launcher() -> bool:
@@ -81,8 +81,8 @@ def launch(folder: Path, processes: int) -> None:
     if culprit is None:
         return
     status = ranks[culprit].returncode
-    if status - 128 in STOP_SIGNALS:
-        raise Interrupted(f"Stopped. {to_continue}", status - 128)
+    if status > STOPPED:
+        raise Interrupted(f"Stopped. {to_continue}", status - STOPPED)
     raise UdaError(f"Rank {culprit} {how_it_ended(status)}. {to_continue}")
 
 
@@ -117,7 +117,7 @@ def _wait(ranks: Sequence[subprocess.Popen[bytes]]) -> int | None:
         if culprit is None and any(statuses):
             # A rank that a signal killed is the cause of the others' errors.
             status, culprit = min((status, rank) for rank, status in enumerate(statuses) if status)
-            grace = SECONDS_AFTER_A_STOP if status - 128 in STOP_SIGNALS else SECONDS_AFTER_A_FAILURE
+            grace = SECONDS_AFTER_A_STOP if status > STOPPED else SECONDS_AFTER_A_FAILURE
             deadline = time.monotonic() + grace
         if None not in statuses:
             break

@@ -6,7 +6,7 @@ import sys
 
 from uda_lightning.errors import Interrupted, UdaError
 from uda_lightning.run.api import train
-from uda_lightning.run.launch import stop_when_asked
+from uda_lightning.run.launch import STOPPED, stop_when_asked
 
 
 def main() -> None:
@@ -15,9 +15,9 @@ def main() -> None:
     try:
         train(resume=sys.argv[1])
     except Interrupted as stop:
-        sys.exit(128 + stop.signal)
+        sys.exit(STOPPED + stop.signal)
     except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(STOPPED + signal.SIGINT)
     except UdaError as error:
         sys.exit(f"Error on rank {os.environ['RANK']}: {error}")
 

@@ -32,7 +32,6 @@ def run_job(job: Job, report_step: Callable[[int], None]) -> Outcome:
     started, run, config = time.perf_counter(), job.run, job.config
     if run.finished:
         return Outcome(job.name, "finished before", run=run)
-    config["trainer"]["enable_progress_bar"] = False
     if (run.folder / "config.yaml").exists():
         saved = run.config
         config |= {"resume": str(run.folder), "fingerprints": saved["fingerprints"]}
@@ -65,7 +64,8 @@ def attempt(job: Job, report_step: Callable[[int], None]) -> Outcome:
     except (Interrupted, KeyboardInterrupt):
         return Outcome(job.name, "interrupted", "Run the same command again to continue it.", job.run)
     except UdaError as error:
-        return Outcome(job.name, "failed", str(error), job.run)
+        from_ranks = f" (see {job.log})" if job.config["trainer"]["devices"] != 1 else ""
+        return Outcome(job.name, "failed", f"{error}{from_ranks}", job.run)
     except Exception as error:
         traceback.print_exc()
         summary = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -105,8 +105,6 @@ def main() -> None:
             os.dup2(log.fileno(), 2)
         outcome = attempt(job, answer)
         sys.stdout.flush()
-        if not job.log.stat().st_size:
-            job.log.unlink()
         answer(outcome)
     gc.freeze()  # exits sooner
 
