@@ -1,5 +1,6 @@
 """The self-training losses against their formulas, and one step of each method against plain torch."""
 
+import shutil
 from copy import deepcopy
 from math import cos, log, pi
 
@@ -14,6 +15,7 @@ from uda_lightning.losses.class_confusion import class_confusion
 from uda_lightning.losses.consistency import class_balance, cosine_ramp, squared_consistency, virtual_adversarial
 from uda_lightning.methods.shot import centroid_labels
 from uda_lightning.nets.teacher import Teacher
+from uda_lightning.run.model import load_model
 
 
 def random(*shape, seed=0):
@@ -235,11 +237,15 @@ def test_shot_steps():
 def test_shot_starts_from_a_finished_run_and_keeps_its_head(tmp_path):
     old = train_tiny(tmp_path / "old", "method=source_only")
     before = weights(old)
-    new = train_tiny(tmp_path / "new", "method=shot", f"method.start={old.folder}")
+    new = train_tiny(tmp_path / "new", "method=shot", f"method.start={old.folder}", "report=true")
     after = weights(new)
     assert_same(*({name: value for name, value in state.items() if "head" in name} for state in (before, after)))
     assert not before["encoder.layers.0.0.weight"].equal(after["encoder.layers.0.0.weight"])
     assert {row["stage"] for row in new.metrics} == {"transfer"}
+    assert new.results["protocol"]["images"]["source"] == 0
+    assert (new.folder / "report.html").exists()
+    shutil.rmtree(old.folder)
+    assert_same(load_model(new).method.state_dict(), after)
 
 
 @pytest.mark.parametrize("name", ["mcd", "self_ensembling"])
@@ -247,3 +253,4 @@ def test_shot_refuses_a_run_whose_model_is_not_an_encoder_and_a_head(name, tmp_p
     old = train_tiny(tmp_path / "old", f"method={name}", "steps=2")
     with pytest.raises(UdaError, match=f"that {name} run is not one encoder and one head"):
         train_tiny(tmp_path / "new", "method=shot", f"method.start={old.folder}")
+    assert not (tmp_path / "new").exists()

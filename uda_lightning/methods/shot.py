@@ -78,7 +78,7 @@ class SHOT(Method):
         return {"information": information, "pseudo_label": labelling}
 
     def on_fit_start(self) -> None:
-        # Not in `__init__`: predicting and resuming must work after that run's folder is gone.
+        # Not in `__init__`: prediction rebuilds the method, and must work after that run's folder is gone.
         if self.start and not self.steps_done:
             self.load_start()
 

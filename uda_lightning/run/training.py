@@ -38,6 +38,8 @@ def execute(
 
         domains = with_features(images, backbone, config, trainer.strategy.root_device)
     method = build_method(config, backbone, facts_of(domains))
+    if config["method"].get("start") and not config["resume"]:
+        method.on_fit_start()  # refuses an unfit start before any folder is made
     supervised = None
     if method.shots:
         domains, supervised = reveal_labels(domains, method.shots, config["seed"])
