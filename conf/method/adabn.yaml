@@ -10,4 +10,4 @@ recipes:
   scratch: {steps: 2100}
   pretrained: {steps: 2100}
   frozen: {steps: 525}
-  segmentation: {steps: 1050}
+  segmentation: {steps: 1575}

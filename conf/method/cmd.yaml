@@ -5,3 +5,6 @@ method:
   ramp: [0.1, 0.4] # the shares of the run between which the weight rises from zero
   hidden: 256 # units of the sigmoid layer
   moments: 5
+
+recipes:
+  scratch: {balance: classes}

@@ -6,4 +6,6 @@ method:
   bandwidth: 1.69 # of the kernel on probabilities
 
 recipes:
+  scratch: {balance: classes}
   pretrained: {batch_norm: joint}
+  frozen: {weight: 2.0}

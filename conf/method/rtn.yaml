@@ -6,3 +6,7 @@ method:
   residual: true
   residual_rate: 0.1 # multiple of optimizer.lr; a fast residual takes over the classification that the head must do
   ramp: [0.1, 0.4] # the shares of the run between which the weight rises from zero
+
+recipes:
+  scratch: {balance: classes}
+  frozen: {weight: 0.1, entropy_weight: 0.05}

@@ -7,3 +7,6 @@ method:
   layers: [features, logits] # any of features, logits and probabilities
   rounds: 5 # each round but the first begins by labelling the whole target
   limit: 3.0 # class weights stay between 1/limit and limit
+
+recipes:
+  scratch: {balance: classes}
