@@ -1,4 +1,4 @@
-"""Targets unlike a benchmark's: skewed, missing classes, tiny, unshifted or textured. Used by `data=shifted`."""
+"""Targets unlike a benchmark's: skewed, missing classes, tiny, unshifted or textured."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import torch
 from sklearn.datasets import load_sample_images
 
 from uda_lightning.data.readers.builtin import BUILTIN
+from uda_lightning.data.readers.photos import read_photos
 from uda_lightning.data.splits import Domains, Shape, Split
 from uda_lightning.data.store import Store
 
@@ -20,18 +21,31 @@ def read_shifted(shape: Shape, source: str, target: str, case: str, draw: int) -
         order = random.permutation(len(train))
         train, unlabelled = train.subset(order[::2]), train.subset(order[1::2])
     unlabelled = unlabelled.sample(20_000)
-    rank = random.permutation(len(labelled.classes))[unlabelled.labels] / (len(labelled.classes) - 1)
+    classes = len(labelled.classes)
+    unlabelled = on_photos(unlabelled, random) if case == "textured" else thinned(unlabelled, classes, case, random)
+    return Domains(labelled.classes, train, labelled.test, unlabelled, unlabelled)
+
+
+def read_photo_shifts(shape: Shape, dataset: str, source: str, target: str, case: str, draw: int) -> Domains:
+    random = np.random.default_rng(draw)
+    domains = read_photos(shape, dataset, source, target)
+    if case == "unshifted":
+        order = random.permutation(len(domains.source))
+        half = domains.source.subset(order[1::2])
+        return replace(domains, source=domains.source.subset(order[::2]), target=half, target_test=half)
+    subset = thinned(domains.target, len(domains.classes), case, random)
+    return replace(domains, target=subset, target_test=subset)
+
+
+def thinned(split: Split, classes: int, case: str, random: np.random.Generator) -> Split:
+    rank = random.permutation(classes)[split.labels] / (classes - 1)
     kept = {
         "plain": np.ones(len(rank), bool),
-        "textured": np.ones(len(rank), bool),
         "skewed": random.random(len(rank)) < 50.0**-rank,
         "missing": rank < 0.5,
         "tiny": random.permutation(len(rank)) < 100,
     }[case]
-    unlabelled = unlabelled.subset(np.flatnonzero(kept))
-    if case == "textured":
-        unlabelled = on_photos(unlabelled, random)
-    return Domains(labelled.classes, train, labelled.test, unlabelled, unlabelled)
+    return split.subset(np.flatnonzero(kept))
 
 
 def on_photos(split: Split, random: np.random.Generator) -> Split:

@@ -1,4 +1,4 @@
-"""Started by torchrun: trains every method on two ranks, and saves what each rank ended with."""
+"""One of two ranks: trains every method, and saves what it ended with."""
 
 import sys
 from pathlib import Path

@@ -1,10 +1,9 @@
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from commands import finish, start
 from contract import CONFIGURED
 from lightning import Trainer
 from support import CONFIGS, TINY, assert_same, weights
@@ -14,14 +13,16 @@ from uda_lightning.data.module import DomainData
 from uda_lightning.engine.distributed import UnwrappedDDP
 from uda_lightning.run.build import build_backbone, build_method, facts_of, read_domains
 from uda_lightning.run.config import compose
+from uda_lightning.run.launch import meeting_place
 
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     folder, script = tmp_path_factory.mktemp("ranks"), Path(__file__).with_name("ranks.py")
-    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    environment = os.environ | {"PYTHONPATH": str(CONFIGS.parent)}
-    subprocess.run([sys.executable, *torchrun, script, folder], env=environment, check=True, timeout=600)
+    with meeting_place(2) as shared:
+        ranks = [start([sys.executable, script, folder], folder, **shared, RANK=n, LOCAL_RANK=n) for n in "01"]
+        ended = [finish(process) for process in ranks]
+    assert [status for status, _ in ended] == [0, 0], ended[0][1]
     return folder
 
 

@@ -62,7 +62,7 @@ def launch(folder: Path, processes: int) -> None:
     """Train a prepared run. Each rank reads the run's config.yaml, so all have the same configuration."""
     ranks: list[subprocess.Popen[bytes]] = []
     to_continue = f"To continue: uda-train resume={folder}"
-    with _meeting_place(processes) as shared:
+    with meeting_place(processes) as shared:
         try:
             for rank in map(str, range(processes)):
                 env = shared | {"RANK": rank, "LOCAL_RANK": rank}
@@ -87,7 +87,7 @@ def launch(folder: Path, processes: int) -> None:
 
 
 @contextmanager
-def _meeting_place(processes: int) -> Iterator[dict[str, str]]:
+def meeting_place(processes: int) -> Iterator[dict[str, str]]:
     """Serve the store through which the ranks find each other, on loopback only, and yield their environment."""
     import torch
 

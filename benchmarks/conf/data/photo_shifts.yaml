@@ -4,7 +4,7 @@ defaults:
   - override /augment: photos
 
 data:
-  _target_: benchmarks.photo_shifts.read_photo_shifts
+  _target_: benchmarks.shifts.read_photo_shifts
   dataset: office31
   source: amazon
   target: webcam
