@@ -20,3 +20,4 @@ method:
   batch_norm: separate
 data: {batch_size: 64}
 optimizer: {name: adam, lr: 1.0e-3, momentum: 0.5, weight_decay: 0.0, schedule: cosine}
+augment: {source: {invert: 0.0}}
