@@ -6,5 +6,5 @@ method:
   width: 16 # of the generators' last hidden layer
 
 recipes:
-  scratch: {steps: 2000, lr: 1.0e-3, momentum: 0.5}
+  scratch: {steps: 3000, batch_size: 32, lr: 1.0e-3, momentum: 0.5}
   pretrained: {optimizer: adam, lr: 2.0e-4, momentum: 0.5}

@@ -3,7 +3,7 @@ method:
   _target_: uda_lightning.methods.dirt_t.DirtT
   weight: ${recipe:weight,0.1} # of entropy and VAT on the target
   warmup: 0.5 # share of VADA over which that weight rises
-  source_weight: 1.0 # of VAT on the source
+  source_weight: ${recipe:source_weight,1.0} # of VAT on the source
   domain_weight: 0.01
   radius: ${recipe:radius,0.1} # of VAT, as a share of the input's norm
   hidden: 100
@@ -13,4 +13,4 @@ method:
   refine_rate: ${recipe:refine_rate,0.5} # multiple of optimizer.lr in DIRT-T
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 4000, weight: 0.3, radius: 0.15, source_weight: 0.3}

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 import torch
-from support import assert_same, assert_same_parameters, bare_method, descend, train_tiny
+from support import assert_same_parameters, bare_method, descend, train_tiny
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from uda_lightning.errors import UdaError
@@ -110,7 +110,7 @@ def test_the_same_classes_segment(settings, tmp_path):
 def test_cogan_step():
     method, batch = bare_method("method=cogan", "method.width=2", "method.weight=0.3", "method.task_weight=2", lr=0.01)
     torch.nn.init.normal_(method.source_stem.weight, std=0.2)
-    plain, clean = deepcopy(method), deepcopy(method)
+    plain = deepcopy(method)
     torch.manual_seed(0)
     method.adapt(batch)
 
@@ -118,21 +118,19 @@ def test_cogan_step():
 
     def features(source, target):
         shared = torch.nn.Sequential(*first[1:], *rest)
-        return shared(plain.source_stem(source)), shared(first[0](target))
+        source = shared(plain.source_stem(torch.cat([batch.source, standardised(source)])))
+        target = shared(first[0](torch.cat([batch.target, standardised(target)])))
+        return (source[:16], target[:16]), (source[16:], target[16:])
 
     torch.manual_seed(0)
     noise = torch.randn(2, 16, 100)
-    real, fake = features(batch.source, batch.target), features(*map(standardised, plain.generators(noise[0])))
+    real, fake = features(*plain.generators(noise[0]))
     loss = sum(bce(plain.critic(one), 1) for one in real) / 2 + sum(bce(plain.critic(one), 0) for one in fake) / 2
     loss += 2 * cross_entropy(plain.head(real[0]), batch.labels) + 0.3 * ((fake[0] - fake[1]) ** 2).sum() / 16
     descend(loss, plain.encoder, plain.source_stem, plain.critic, plain.head, lr=0.01)
-    fake = features(*map(standardised, plain.generators(noise[1])))
+    _, fake = features(*plain.generators(noise[1]))
     descend(sum(bce(plain.critic(one), 1) for one in fake), plain.generators, lr=0.01)
     assert_same_parameters(method, plain)
-
-    # Prediction uses the statistics of real target images alone.
-    clean(batch.target)
-    assert_same(*(model.encoder.layers[1][1].running_mean for model in (method, clean)))
 
 
 def test_cogan_saves_generated_pairs(tmp_path):

@@ -13,7 +13,6 @@ from uda_lightning.engine.stages import Losses
 from uda_lightning.errors import InvalidCombination
 from uda_lightning.losses.adversarial import as_source as as_real
 from uda_lightning.losses.adversarial import domain_loss as real_or_fake
-from uda_lightning.nets.batch_statistics import untracked
 from uda_lightning.nets.generators import CoupledGenerators
 
 
@@ -37,11 +36,16 @@ class CoGAN(Method):
         self.generators = CoupledGenerators(setup.backbone.channels, setup.backbone.input_size, width)
         self.register_buffer("shown_noise", torch.randn(16, CoupledGenerators.NOISE))
 
-    def features(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    def features(self, batch: Batch, generated: list[Tensor]) -> tuple[tuple[Tensor, ...], ...]:
+        """Of the real pair of batches, and of the generated pair.
+
+        Real and generated images share a pass: normalised apart, even noise has the average features of real images.
+        """
         stem = dict(self.source_stem.named_parameters(self.stem_name))
         with self.on_source(self.encoder):
-            source = functional_call(self.encoder, stem, source)
-        return source, self.encoder(target)
+            source = functional_call(self.encoder, stem, torch.cat([batch.source, generated[0]]))
+        target = self.encoder(torch.cat([batch.target, generated[1]]))
+        return tuple(zip(source.chunk(2), target.chunk(2), strict=True))
 
     def generate(self, noise: Tensor) -> list[Tensor]:
         return [self.views.preprocess.normalize(images) for images in self.generators(noise)]
@@ -50,17 +54,14 @@ class CoGAN(Method):
         noise = torch.randn(2, len(batch.source), CoupledGenerators.NOISE, device=self.device)
         with torch.no_grad():
             images = self.generate(noise[0])
-        real = self.features(batch.source, batch.target)
-        with untracked(self.encoder):
-            fake = self.features(*images)
+        real, fake = self.features(batch, images)
         critic = torch.stack([real_or_fake(self.critic(real[side]), self.critic(fake[side])) for side in (0, 1)]).sum()
         task = self.task.loss(self.both(self.head, *real)[0], batch.labels)
         pairing = (fake[0].float() - fake[1].float()).square().sum(1).mean()
         loss = critic + self.task_weight * task + self.weight * pairing
         self.update(loss, "encoder", "source_stem", "critic", "head")
 
-        with untracked(self.encoder):
-            fake = self.features(*self.generate(noise[1]))
+        _, fake = self.features(batch, self.generate(noise[1]))
         generator = as_real(self.critic(fake[0])) + as_real(self.critic(fake[1]))
         self.update(generator, "generators")
         return {"task": task, "critic": critic, "pairing": pairing, "generator": generator}

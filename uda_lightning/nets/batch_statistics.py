@@ -10,7 +10,7 @@ from uda_lightning.nets.normalization import batch_norms
 
 @contextmanager
 def untracked(network: nn.Module) -> Iterator[None]:
-    """Inside the block, running statistics stay as they are: for perturbed or generated images, never predicted on."""
+    """Inside the block, running statistics stay as they are: for perturbed images, which are never predicted on."""
     layers = batch_norms(network)
     for layer in layers:
         layer.track_running_stats = False
