@@ -73,13 +73,15 @@ def test_mdd_step(hidden):
 
 @pytest.mark.parametrize("policy", ["separate", "joint"])
 def test_osbp_step(policy):
-    method, batch = bare_method("method=osbp", "data.open_set=true", "method.weight=0.7", f"method.batch_norm={policy}")
+    method, batch = bare_method(
+        "method=osbp", "data.open_set=true", "method.weight=0.7", "method.boundary=0.4", f"method.batch_norm={policy}"
+    )
     plain = deepcopy(method)
     method.adapt(batch)
     images = batch.source, batch.target
     source, target = plain(torch.cat(images)).chunk(2) if policy == "joint" else map(plain, images)
     task = cross_entropy(source, batch.labels)
-    game = 0.7 * binary_cross_entropy(target.softmax(1)[:, 4], torch.full((16,), 0.5))
+    game = 0.7 * binary_cross_entropy(target.softmax(1)[:, 4], torch.full((16,), 0.4))
     descend_together((task - game, plain.encoder), (task + game, plain.head))
     assert_same_parameters(method, plain)
 
