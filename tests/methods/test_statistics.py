@@ -319,3 +319,12 @@ def test_bad_settings_are_explained(overrides, message):
 def test_a_network_without_batch_norm_is_refused(settings, tmp_path):
     with pytest.raises(UdaError, match="needs a network with BatchNorm"):
         train("data=toy", "backbone=lenet", *settings, config_dirs=[CONFIGS], out=tmp_path)
+
+
+def test_adabn_adapts_a_segmentation_network(tmp_path):
+    keep = Keep()
+    settings = "method=adabn", "data=toy_pixels", "backbone=toy_pixels", "steps=4", "validations=1", "report=false"
+    train(*settings, "trainer.accelerator=cpu", config_dirs=[CONFIGS], out=tmp_path, callbacks=[keep])
+    changed = keep.changed("source", "statistics")
+    assert any(key.endswith(".running_var") for key in changed)
+    assert not changed & dict(keep.method.named_parameters()).keys()

@@ -28,14 +28,16 @@ class Twin(nn.Module):
 class Stream(nn.Module):
     """Twins of a network's last `untied` convolutions and linear layers, or of all. Everything else is shared."""
 
-    def __init__(self, network: nn.Module, untied: int | None, lr_scales: Mapping[Tensor, float]) -> None:
+    def __init__(self, network: nn.Module, untied: int | None, lr_scales: Mapping[nn.Parameter, float]) -> None:
         super().__init__()
         layers = [
             (path, layer)
             for path, layer in network.named_modules()
             if isinstance(layer, nn.Conv2d | nn.Linear) and layer.weight.requires_grad
         ]
-        self.twins = [Twin(path, layer, lr_scales[layer.weight]) for path, layer in layers[-(untied or 0) :]]
+        self.twins = [
+            Twin(path, layer, lr_scales[layer.get_parameter("weight")]) for path, layer in layers[-(untied or 0) :]
+        ]
         for number, twin in enumerate(self.twins):
             self.add_module(str(number), twin)
 
