@@ -57,4 +57,5 @@ recipes:
     {steps: 2000, batch_size: 32, optimizer: sgd, lr: 0.01, nesterov: true, weight_decay: 1.0e-3, schedule: inverse}
   frozen: {steps: 500, batch_size: 128, lr: 2.0e-3, weight_decay: 1.0e-4, validations: 5}
   segmentation:
-    {steps: 1500, batch_size: 4, optimizer: adamw, lr: 1.0e-3, weight_decay: 0.01, warmup: 0.03, validations: 3}
+    {steps: 1500, batch_size: 4, balance: classes, optimizer: adamw, lr: 1.0e-3, weight_decay: 0.01, warmup: 0.03,
+     validations: 2}

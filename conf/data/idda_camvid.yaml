@@ -8,3 +8,6 @@ data:
   task: segmentation
   metric: miou
   size: [192, 256]
+
+backbone:
+  window: [192, 128] # half the work of whole frames, and the sky stays at the top

@@ -4,3 +4,6 @@ method:
   weight: 0.01
   hidden: 64
   discriminator_rate: 0.4 # multiple of optimizer.lr
+
+recipes:
+  segmentation: {steps: 1000}

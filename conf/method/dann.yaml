@@ -5,5 +5,6 @@ method:
   hidden: ${recipe:hidden,256}
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 3000}
   pretrained: {hidden: 1024, batch_norm: joint}
+  segmentation: {steps: 1000, weight: 0.1, hidden: 64}

@@ -70,6 +70,8 @@ def test_dacs_step():
     torch.manual_seed(0)
     method.adapt(batch)
 
+    pixels = {"dim": (2, 3), "keepdim": True}
+    source = (source - source.mean(**pixels)) / source.std(**pixels) * target.std(**pixels) + target.mean(**pixels)
     torch.manual_seed(0)
     pasted = half_of_the_classes(labels, 3)
     confidence, guesses = resized(plain.teacher(target).softmax(1)).max(1)

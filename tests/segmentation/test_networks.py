@@ -57,7 +57,7 @@ def test_bad_settings_are_explained(kind, settings, message):
 
 
 def test_dinov2_takes_frames_that_are_not_whole_patches():
-    config = compose(["data=idda_camvid", "data.size=[32,48]", "backbone=fpn_dinov2_small"])
+    config = compose(["data=gta5_cityscapes", "data.size=[32,48]", "backbone=fpn_dinov2_small"])
     assert build_backbone(config, fetch_weights=False).encoder()(torch.randn(2, 3, 32, 48)).shape[2:] == (8, 12)
 
 

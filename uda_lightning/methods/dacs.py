@@ -21,6 +21,12 @@ def half_of_the_classes(labels: Tensor, classes: int) -> Tensor:
     return (2 * places < present.sum(1, keepdim=True)).gather(1, slots).view_as(labels)
 
 
+def in_colours_of(images: Tensor, others: Tensor) -> Tensor:
+    """Give each image the mean and deviation of another's channels (Reinhard et al., 2001)."""
+    (deviation, mean), (new_deviation, new_mean) = (torch.std_mean(x, (2, 3), keepdim=True) for x in (images, others))
+    return (images - mean) * (new_deviation / deviation.clamp_min(0.05)) + new_mean
+
+
 class DACS(Method):
     """Paste source objects onto target images, and learn the rest of each from a teacher's pseudo-labels."""
 
@@ -28,9 +34,12 @@ class DACS(Method):
     task: Segmentation
     views: PixelViews
 
-    def __init__(self, setup: Setup, weight: float, threshold: float, decay: float, source_share: float) -> None:
+    def __init__(
+        self, setup: Setup, weight: float, threshold: float, decay: float, source_share: float, match_colours: bool
+    ) -> None:
         super().__init__(setup)
         self.weight, self.threshold, self.decay, self.source_share = weight, threshold, decay, source_share
+        self.match_colours = match_colours
         self.teacher = Teacher(self.encoder, self.head)
 
     def stages(self) -> list[Stage]:
@@ -51,11 +60,12 @@ class DACS(Method):
         confidence, guesses = upsample(probabilities, batch.labels.shape[1:]).max(1)
         confident = (confidence > self.threshold).float().mean()
 
+        originals = in_colours_of(batch.source, batch.target) if self.match_colours else batch.source
         pasted = half_of_the_classes(batch.labels, self.task.classes)
-        images = self.views.recolour(torch.where(pasted[:, None], batch.source, batch.target), "strong")
+        images = self.views.recolour(torch.where(pasted[:, None], originals, batch.target), "strong")
         labels, trust = torch.where(pasted, batch.labels, guesses), torch.where(pasted, 1.0, confident)
 
-        source, mixture = self.both(self.head, *self.both(self.encoder, batch.source, images))
+        source, mixture = self.both(self.head, *self.both(self.encoder, originals, images))
         task, mixed = self.task.loss(source, batch.labels), self.task.loss(mixture, labels, trust)
         self.update(task + self.weight * mixed, "encoder", "head")
         self.teacher.follow(self.encoder, self.head, self.decay)
