@@ -17,19 +17,19 @@ def thumbnails(inputs: Tensor) -> Tensor:
     return interpolate(inputs, (SIDE, SIDE), mode="area")
 
 
-def image_encoder(channels: int, width: int) -> nn.Module:
+def image_encoder(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(
-        *(nn.Conv2d(channels, 16, 5, 2, 2), nn.ReLU()),
+        *(nn.Conv2d(inputs, 16, 5, 2, 2), nn.ReLU()),
         *(nn.Conv2d(16, 32, 3, 2, 1), nn.ReLU(), nn.MaxPool2d(2)),
-        *(nn.Flatten(), nn.Linear(32 * (SIDE // 8) ** 2, width), nn.ReLU()),
+        *(nn.Flatten(), nn.Linear(32 * (SIDE // 8) ** 2, outputs), nn.ReLU()),
     )
 
 
-def image_decoder(width: int, channels: int) -> nn.Module:
+def image_decoder(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(
-        *(nn.Linear(width, 16 * (SIDE // 4) ** 2), nn.ReLU(), nn.Unflatten(1, (16, SIDE // 4, SIDE // 4))),
+        *(nn.Linear(inputs, 16 * (SIDE // 4) ** 2), nn.ReLU(), nn.Unflatten(1, (16, SIDE // 4, SIDE // 4))),
         *(nn.Conv2d(16, 16, 3, padding=1), nn.ReLU(), nn.Upsample(scale_factor=2)),
-        *(nn.Conv2d(16, 4 * channels, 3, padding=1), nn.PixelShuffle(2)),
+        *(nn.Conv2d(16, 4 * outputs, 3, padding=1), nn.PixelShuffle(2)),
     )
 
 
