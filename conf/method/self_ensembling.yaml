@@ -10,4 +10,4 @@ recipes:
   scratch: {steps: 3000, weight: 20.0, balance_weight: 0.02, threshold: 0.8, decay: 0.98}
   frozen: {weight: 20.0, threshold: 0.8, decay: 0.95}
   pretrained: {threshold: 0.9}
-  segmentation: {balance_weight: 0.0}
+  segmentation: {steps: 1000, balance_weight: 0.0, threshold: 0.8, decay: 0.98}
