@@ -71,13 +71,14 @@ def test_dacs_step():
     method.adapt(batch)
 
     pixels = {"dim": (2, 3), "keepdim": True}
-    source = (source - source.mean(**pixels)) / source.std(**pixels) * target.std(**pixels) + target.mean(**pixels)
+    standard = (source - source.mean(**pixels)) / source.std(**pixels).clamp_min(0.05)
+    source = standard * target.std(**pixels) + target.mean(**pixels)
     torch.manual_seed(0)
     pasted = half_of_the_classes(labels, 3)
     confidence, guesses = resized(plain.teacher(target).softmax(1)).max(1)
     share = (confidence > 0.42).float().mean()
     assert 0.05 < share < 0.95
-    mixture = resized(plain(pasted[:, None] * source + ~pasted[:, None] * target))
+    mixture = resized(plain((pasted[:, None] * source + ~pasted[:, None] * target).clamp(-1, 1)))
     mixed = cross_entropy(mixture, pasted * labels + ~pasted * guesses, reduction="none") * (pasted + ~pasted * share)
     task = cross_entropy(resized(plain(source)), labels, ignore_index=-1)
     descend(task + 0.7 * mixed.mean(), plain.encoder, plain.head)

@@ -31,6 +31,6 @@ def masked_split(
     decoded = decode_files(images.paths, replace(shape, height=round(shape.height / top)))
     warnings += images.warnings + decoded.warnings
     store = decoded.store if top == 1 else TopRows(decoded.store, shape.height)
-    names, paths = ([column[row] for row in decoded.kept] for column in (images.names, masks))
+    names, paths = [images.names[row] for row in decoded.kept], [masks[row] for row in decoded.kept]
     split = Split.of(store, names, [0 if path else UNLABELLED for path in paths])
     return replace(split, masks=(MaskFiles(paths, legend, (shape.height, shape.width), top),)) if any(paths) else split

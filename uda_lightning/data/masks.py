@@ -1,7 +1,7 @@
 """Masks: read through a legend, cached at the frame's size for training, and scored at their own."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from uda_lightning.data.images import FORMATS
+from uda_lightning.data.listing import some
 from uda_lightning.data.splits import IGNORED, Masks
 from uda_lightning.data.store import cached, stamps
 from uda_lightning.errors import UdaError
@@ -88,7 +89,10 @@ class Legend:
         """The uint8 class of each pixel."""
         raw = read_raw(path, self.red_ids)
         # Colours come first: optimisers reorder a palette, and keep its colours.
-        readings = [(raw.colours, self.colours, hex_colour), (raw.ids, self.ids, str)]
+        readings: list[tuple[np.ndarray | None, Mapping[int, int], Callable[[int], str]]] = [
+            (raw.colours, self.colours, hex_colour),
+            (raw.ids, self.ids, str),
+        ]
         strangers: list[list[str]] = []
         for values, classes, show in readings if raw.coloured else readings[::-1]:
             if values is None or not classes:
@@ -102,8 +106,7 @@ class Legend:
         if not strangers:
             held, known = ("colours", "ids") if raw.ids is None else ("ids", "colours")
             raise UdaError(f"The mask {path} holds {held}, but the classes are known by their {known}. Save all alike.")
-        values = min(strangers, key=len)
-        shown = ", ".join(values[:5]) + (f" and {len(values) - 5} more" if len(values) > 5 else "")
+        shown = some(min(strangers, key=len))
         raise UdaError(
             f"The mask {path} holds {shown}, which no class has. Add each to data.classes or data.ignore; "
             "or, if edges were smoothed, export the masks again without antialiasing."

@@ -24,6 +24,7 @@ def half_of_the_classes(labels: Tensor, classes: int) -> Tensor:
 def in_colours_of(images: Tensor, others: Tensor) -> Tensor:
     """Give each image the mean and deviation of another's channels (Reinhard et al., 2001)."""
     (deviation, mean), (new_deviation, new_mean) = (torch.std_mean(x, (2, 3), keepdim=True) for x in (images, others))
+    # The floor keeps a flat channel from being stretched into noise.
     return (images - mean) * (new_deviation / deviation.clamp_min(0.05)) + new_mean
 
 

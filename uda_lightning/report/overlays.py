@@ -43,7 +43,7 @@ def overlay_figure(split: Split, facts: Facts, models: Mapping[str, Callable[[Te
     for title, mask in masks.items():
         columns[title] = columns["image"] + OPACITY * (mask != IGNORED)[..., None] * (palette[mask] - columns["image"])
 
-    areas = sum(np.bincount(mask.ravel(), minlength=256) for mask in masks.values())[: len(colours)]
+    areas = np.bincount(np.ravel(list(masks.values())), minlength=256)[: len(colours)]
     listed = sorted(np.argsort(-areas, kind="stable")[:MOST_IN_LEGEND])
     panel_height = PANEL_INCHES * min(images.shape[1] / images.shape[2], 2)
     height = len(shown) * panel_height + 0.4 + 0.25 * -(-len(listed) // LEGEND_COLUMNS)
