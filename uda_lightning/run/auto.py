@@ -86,6 +86,6 @@ def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
     else:
         plan.pick("method", "self-training, with the target's class shares estimated")
     if kind == "scratch":
-        steps = 1500 if traits.target_images < FEW_IMAGES else 8000
+        steps = 1500 if traits.target_images < FEW_IMAGES else 6000
         plan.pick("length", f"{steps:,} steps for {traits.target_images:,} target images", f"steps={steps}")
     plan.overrides.append("select=guarded")
