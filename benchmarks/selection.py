@@ -42,7 +42,9 @@ def table(results: list[dict]) -> str:
     tasks = defaultdict(list)
     for result in results:
         protocol = result["protocol"]
-        if result["target"] and not protocol["supervised"] and not protocol["oracle_selection"]:
+        fair = not protocol["supervised"] and not protocol["oracle_selection"]
+        # No rule here is meant for open sets or pixels.
+        if result["target"] and fair and result["metric"].endswith("accuracy"):
             tasks[result["task"], protocol["images"]["target"], protocol["images"]["scored"]].append(result)
     if not tasks:
         raise SystemExit("No finished run here has a labelled target and was trained and chosen without those labels.")

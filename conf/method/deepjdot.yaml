@@ -8,6 +8,6 @@ method:
 
 # Small or unbalanced batches force matches across classes.
 recipes:
-  scratch: {steps: 2000, batch_size: 128, balance: classes}
+  scratch: {steps: 1500, batch_size: 400, balance: classes, weight: 0.1, label_weight: 1.0}
   pretrained: {weight: 0.001, batch_size: 64, balance: classes}
   frozen: {batch_size: 256, balance: classes}

@@ -7,7 +7,8 @@ method:
   other_class: 10
   hidden: 64 # width of the embedding
   exemplars: 100 # source images of each class that prediction compares with
-  source_share: 0.5
+  source_share: 0.6667
+  encoder_rate: 0.01 # multiple of optimizer.lr in the metric stage; the paper keeps its features fixed
 
 recipes:
-  scratch: {steps: 4000}
+  scratch: {steps: 3000}

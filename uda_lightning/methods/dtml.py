@@ -29,16 +29,17 @@ class DTML(Method):
         hidden: int,
         exemplars: int,
         source_share: float,
+        encoder_rate: float,
     ) -> None:
         super().__init__(setup)
         self.weight, self.separation, self.source_share = weight, separation, source_share
-        self.neighbours = same_class, other_class
+        self.neighbours, self.rates = (same_class, other_class), {"encoder": encoder_rate}
         self.metric = nn.Sequential(nn.Linear(self.encoder.width, hidden), nn.Tanh())
         self.exemplars = Exemplars(self.task.classes, exemplars, hidden)
 
     def stages(self) -> list[Stage]:
         share, remember = 1 - self.source_share, self.remember_source
-        metric = Stage("metric", self.adapt, share, refresh=remember, refreshes=5, end=remember)
+        metric = Stage("metric", self.adapt, share, rates=self.rates, refresh=remember, refreshes=5, end=remember)
         return [self.source_stage(self.source_share), metric]
 
     def adapt(self, batch: Batch) -> Losses:
