@@ -27,7 +27,7 @@ ODD_TARGETS = "data=shifted data.source=fonts data.target=optdigits data.case=sk
 
 # The sweeps of each table, and whether it shows every column.
 TABLES = {
-    "mcd": (["method=mcd data=svhn_mnist seed=0,1,2", f"method=mcd data=usps_mnist,mnist_usps {SEEDS}"], True),
+    "mcd": (["method=mcd data=svhn_mnist seed=0,1,2"], True),
     "digits": ([f"method={CLASSIFIERS} {DIGITS} {SEEDS}"], True),
     "auto": (["method=auto data=fonts_optdigits,svhn_mnist,usps_mnist,mnist_usps,mnist_svhn,pictograms_gtsrb"], True),
     "odd_targets": ([f"method=source_only,auto backbone=auto steps=1500 {ODD_TARGETS} seed=0,1"], False),
@@ -51,7 +51,10 @@ TABLES = {
     ),
     "lrdg": (["experiment=lrdg_pacs_small method=source_only,lrdg data.target=sketch,cartoon"], False),
     "streets": (
-        ["data=idda_camvid method=source_only,target_only,adabn,dann,mcd,swd,cycada,self_ensembling,adaptsegnet,dacs"],
+        [
+            "data=idda_camvid method=source_only,target_only,adabn,dann,mcd,swd,cycada,self_ensembling,adaptsegnet,dacs",
+            "data=idda_camvid method=auto",
+        ],
         True,
     ),
 }

@@ -5,5 +5,5 @@ method:
   boundary: ${recipe:boundary,0.5} # the probability of "unknown" that the head aims for on the target
 
 recipes:
-  # At the paper's 1 and 0.5, a short run on digits rejects almost nothing.
-  scratch: {steps: 3000, weight: 4.0, boundary: 0.7}
+  # At the paper's 1 and 0.5, or in a longer run, the encoder draws almost every digit into a known class.
+  scratch: {steps: 1000, weight: 4.0, boundary: 0.85}

@@ -24,7 +24,10 @@ class Target:
         self.images = list_images(as_path(images)) if is_path(images) else as_dataset(images)
         self.labels, self.carries_labels = labels, labels is images and not is_path(images)
         listed = self.images if isinstance(self.images, Listing) else None
-        self.scored, self.in_target = list_target_labels(as_path(labels), listed) if is_path(labels) else (None, False)
+        self.scored: Listing | None = None
+        self.in_target = False
+        if is_path(labels):
+            self.scored, self.in_target = list_target_labels(as_path(labels), listed)
 
     def numbers(self, index: ClassIndex) -> np.ndarray:
         """The class of each listed label."""

@@ -53,7 +53,7 @@ class Checkpoints(Callback):
     def on_train_start(self, trainer: Trainer, _: Any) -> None:
         self.saved_at = time.monotonic()
         # Ranks agree on the CPU, so that a GPU never waits for it.
-        self.group = dist.new_group(backend="gloo") if ranks() > 1 else None
+        self.group: Any = dist.new_group(backend="gloo") if ranks() > 1 else None
         if threading.current_thread() is threading.main_thread():
             # Lightning puts the previous handlers back when `fit` ends.
             signal.signal(signal.SIGTERM, self._request_stop)

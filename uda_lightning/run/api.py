@@ -34,7 +34,7 @@ def train(
     `callbacks` go to Lightning's Trainer.
     """
     started = time.perf_counter()
-    datasets = {}
+    datasets: dict[str, Any] = {}
     for side, given in (("source", source), ("target", target)):
         if given is not None:
             is_name = isinstance(given, str | Path) or (isinstance(given, list) and isinstance(given[0], str | Path))
@@ -81,7 +81,7 @@ def _absolute(value: Any) -> Any:
 
 def _reopen(path: str, overrides: Sequence[str], config_dirs: Sequence[Path]) -> tuple[Run, Config]:
     run = Run.open(path)
-    config = run.config | {"resume": str(run.folder)}
+    config: Config = run.config | {"resume": str(run.folder)}
     saved = dict(leaves(config))
     free = [override for override in overrides if key_of(override).split(".")[0] in FREE_ON_RESUME]
     free = [override for override in free if key_of(override) != "trainer.max_steps"]

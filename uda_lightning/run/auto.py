@@ -80,7 +80,9 @@ def _pick_input(plan: Plan, traits: Traits, config: Config) -> None:
 
 def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
     if kind == "segmentation":
-        plan.pick("method", "dacs, which mixes source objects into target images", "method=dacs")
+        # On strong frozen features, a longer or less cautious run drifts below the unadapted model.
+        cautious = ("method.threshold=0.968", "method.match_colours=false", "method.source_share=0.5", "steps=600")
+        plan.pick("method", "a short run of dacs, which pastes source objects into targets", "method=dacs", *cautious)
     elif kind == "frozen":
         plan.pick("method", "neighbours, self-training on the frozen features", "method=neighbours")
     else:

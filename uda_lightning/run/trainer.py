@@ -83,8 +83,9 @@ def build_trainer(config: Config) -> tuple[Trainer, int]:
         else:
             arguments["precision"] = precision
         arguments.setdefault("benchmark", not arguments.get("deterministic"))
+        arguments.update(enable_progress_bar=False, enable_model_summary=False)
         trainer = Trainer(
-            **arguments | {"enable_progress_bar": False, "enable_model_summary": False},
+            **arguments,
             strategy=UnwrappedDDP() if processes * arguments.get("num_nodes", 1) > 1 else "auto",
             plugins=plugins,
             max_steps=config["steps"],

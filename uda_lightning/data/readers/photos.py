@@ -182,9 +182,7 @@ def choose_domains(benchmark: Benchmark, source: str | Sequence[str] | None, tar
     sources = list(dict.fromkeys(map(domain, source.split(",") if isinstance(source, str) else source)))
     if not sources or target in sources:
         others = ", ".join(name for name in benchmark.domains if name != target)
-        raise UdaError(
-            f"The source must differ from the target, {target}. Set data.source to one or more of: {others}."
-        )
+        raise UdaError(f"The source must differ from the target, {target}. Set data.source to any of: {others}.")
     return sources, target
 
 
