@@ -13,4 +13,4 @@ method:
   refine_rate: ${recipe:refine_rate,0.5} # multiple of optimizer.lr in DIRT-T
 
 recipes:
-  scratch: {steps: 4000, weight: 0.3, radius: 0.15, source_weight: 0.3}
+  scratch: {steps: 2500, balance: classes, weight: 0.3, radius: 0.15, source_weight: 0.3}
