@@ -16,8 +16,8 @@ def read_shifted(shape: Shape, source: str, target: str, case: str, draw: int) -
     """Training splits only, scored on the adaptation images. `draw` picks which classes are rare or missing."""
     labelled = BUILTIN[source](shape)
     random = np.random.default_rng(draw)
-    train, unlabelled = labelled.train, BUILTIN[target](shape).train
-    if source == target:
+    train, unlabelled = labelled.train, BUILTIN[source if target == "same" else target](shape).train
+    if target == "same":
         order = random.permutation(len(train))
         train, unlabelled = train.subset(order[::2]), train.subset(order[1::2])
     unlabelled = unlabelled.sample(20_000)
