@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,7 @@ SEEDS = "seed=0,1,2" if ON_GPU else "seed=0"
 # These need several sources, an open set or pixels, or have a table of their own.
 ELSEWHERE = ("lrdg", "osbp", "adaptsegnet", "dacs", "auto", "neighbours")
 CLASSIFIERS = ",".join(name for name in choices("method") if name not in ELSEWHERE)
+SEGMENTERS = "source_only,target_only,adabn,dann,mcd,swd,cycada,self_ensembling,adaptsegnet,dacs"
 DIGITS = "data=usps_mnist,svhn_mnist" + ",mnist_usps" * ON_GPU
 OFFICE = "data.source=amazon,dslr,webcam data.target=amazon,dslr,webcam"
 CALTECH = "data.source=amazon,caltech,dslr,webcam data.target=amazon,caltech,dslr,webcam"
@@ -54,10 +56,7 @@ TABLES = {
     ),
     "lrdg": (["experiment=lrdg_pacs_small method=source_only,lrdg data.target=sketch,cartoon"], False),
     "streets": (
-        [
-            "data=idda_camvid method=source_only,target_only,adabn,dann,mcd,swd,cycada,self_ensembling,adaptsegnet,dacs",
-            "data=idda_camvid method=auto",
-        ],
+        [f"data=idda_camvid method={SEGMENTERS},auto"],
         True,
     ),
 }
@@ -86,4 +85,5 @@ if __name__ == "__main__":
     parser.add_argument("overrides", nargs="*", help="for every sweep of the table, such as seed=0")
     parser.add_argument("--out", type=Path, default=Path("runs/tables"))
     arguments = parser.parse_intermixed_args()
+    sys.path.append(str(HERE.resolve().parent))  # for the readers in benchmarks.shifts
     write_table(arguments.table, list(finished_runs(arguments.table, arguments.out, arguments.overrides)))
