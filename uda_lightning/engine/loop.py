@@ -42,9 +42,9 @@ class StagedModule(LightningModule):
     def stages(self) -> list[Stage]:
         raise NotImplementedError
 
-    def update(self, loss: Tensor, *networks: str, keep_graph: bool = False) -> None:
+    def update(self, loss: Tensor, *networks: str) -> None:
         """Take one optimizer step on `loss` for the named networks. No gradient is computed for any other."""
-        self.updater.update(loss, networks, keep_graph)
+        self.updater.update(loss, networks)
 
     @cached_property
     def schedule(self) -> list[tuple[Stage, range]]:

@@ -44,14 +44,14 @@ class Updater:
     def schedule(self, done: float) -> None:
         torch.mul(self.peak_rates, self.settings.factor(done), out=self.rates)
 
-    def update(self, loss: Tensor, names: Sequence[str], keep_graph: bool = False) -> None:
+    def update(self, loss: Tensor, names: Sequence[str]) -> None:
         for name in names:
             if name not in self.optimizers:
                 raise unknown("network to update", name, self.optimizers)
         optimizers = [self.optimizers[name] for name in names]
         parameters = [one for optimizer in optimizers for group in optimizer.param_groups for one in group["params"]]
         with torch.autocast(self.device.type, enabled=False):
-            self.scaler.scale(loss).backward(inputs=parameters, retain_graph=keep_graph)
+            self.scaler.scale(loss).backward(inputs=parameters)
             average([parameter.grad for parameter in parameters if parameter.grad is not None])
             reached = [optimizer for optimizer in optimizers if _has_gradients(optimizer)]
             if self.settings.clip:
