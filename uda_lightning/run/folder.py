@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from filelock import FileLock, Timeout
 
 from uda_lightning.errors import UdaError
-from uda_lightning.files import atomic
+from uda_lightning.files import atomic, exclusive
 
 FILES = (
     "images",
@@ -64,12 +63,8 @@ class Run:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes from training in this folder."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise UdaError(f"Another process is training in {self.folder}. Wait for it, or stop it.") from None
-        with lock:
+        refusal = f"Another process is training in {self.folder}. Wait for it, or stop it."
+        with exclusive(self.folder / ".lock", refusal):
             for leftover in self.folder.rglob(".*.partial*"):
                 leftover.unlink()
             yield

@@ -8,11 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from uda_lightning.errors import Interrupted, UdaError, unknown
 from uda_lightning.evaluation.selection import RULES
-from uda_lightning.files import fingerprint
+from uda_lightning.files import exclusive, fingerprint
 from uda_lightning.report.comparison import gather, grouped
 from uda_lightning.report.comparison_tables import as_markdown, overview
 from uda_lightning.run.config import GROUPS, Config
@@ -134,12 +132,8 @@ def _search(sweep: Sweep, studies: Sequence[Study], launcher: Sequence[str]) -> 
         for study in studies:
             study.record(outcome)
 
-    sweep.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(sweep.folder / ".studies.lock").acquire(timeout=0)
-    except Timeout:
-        raise UdaError(f"Another search is running in {sweep.folder}. Wait for it, or choose another out=.") from None
-    with lock:
+    refusal = f"Another search is running in {sweep.folder}. Wait for it, or choose another out=."
+    with exclusive(sweep.folder / ".studies.lock", refusal):
         for study in studies:
             study.open()
         configs = [config for study in studies for _, config in study.seeds]
