@@ -95,3 +95,21 @@ def test_default_precision_follows_the_hardware(monkeypatch):
         assert choose_precision("auto", torch.device("cuda")) == expected
     with pytest.raises(UdaError, match="Did you mean 'bf16-mixed'"):
         choose_precision("bf16mixed", CPU)
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_channels_last_weights_move_and_are_saved_as_in_plain_torch(name):
+    torch.manual_seed(0)
+    ours, images = nn.Conv2d(3, 4, (2, 5)), torch.randn(2, 3, 6, 6)
+    plain = deepcopy(ours)
+    updater = updater_for({"net": ours.to(memory_format=torch.channels_last)}, name=name)
+    parameters = plain.parameters()
+    optimizer = torch.optim.Adam(parameters, 0.1) if name == "adam" else torch.optim.SGD(parameters, 0.1, 0.9)
+    for _ in range(3):
+        updater.update(ours(images).square().mean(), ["net"])
+        optimizer.zero_grad()
+        plain(images).square().mean().backward()
+        optimizer.step()
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+    torch.testing.assert_close(updater.state_dict()["optimizers"]["net"], optimizer.state_dict()["state"])
+    assert all(view.is_contiguous() for view in updater.views["net"].values())
