@@ -37,6 +37,13 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_leftovers(path: Path) -> None:
+    """Delete what `atomic` left of `path` when its process was killed. The name may be a glob pattern."""
+    for leftover in path.parent.glob(f".{path.stem}.*.partial{path.suffix}"):
+        if leftover.name.rpartition(".partial")[0].rpartition(".")[2].isdigit():
+            leftover.unlink()
+
+
 @contextmanager
 def exclusive(lock_file: Path, refusal: str) -> Iterator[None]:
     """Hold a lock for the block, or raise `refusal` at once if another process has it."""

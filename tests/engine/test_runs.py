@@ -96,6 +96,16 @@ def test_a_truncated_checkpoint_is_named_with_the_remedy(tmp_path):
     assert train(resume=tmp_path).finished
 
 
+def test_only_a_runs_own_half_written_files_are_cleared(tmp_path):
+    ours = [".results.77.partial.json", "checkpoints/.last.77.partial.ckpt"]
+    theirs = [".thesis.77.partial.tex", ".results.old.partial.json", "film/.model.77.partial.pt", ".iso.partial"]
+    for name in (*ours, *theirs):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    with Run(tmp_path).locked():
+        assert [name for name in (*ours, *theirs) if (tmp_path / name).exists()] == theirs
+
+
 def test_an_existing_run_is_never_overwritten_or_changed(tmp_path):
     before = train_tiny(tmp_path, "method=source_only").results
     with pytest.raises(UdaError, match="already holds a run"):

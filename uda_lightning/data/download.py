@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 from filelock import FileLock
 
 from uda_lightning.errors import UdaError
-from uda_lightning.files import atomic
+from uda_lightning.files import atomic, remove_leftovers
 
 TIMEOUT_SECONDS = 30.0  # of silence from a server
 
@@ -43,8 +43,7 @@ def fetch(remote: Remote, folder: Path) -> Path:
     with _writing(path, f"download {remote.mirrors[0]}{remote.name} yourself and save it as {path}"):
         if path.exists():  # another run fetched it while this one waited
             return path
-        for leftover in folder.glob(f".{path.stem}.*.partial{path.suffix}"):
-            leftover.unlink()
+        remove_leftovers(path)
         for mirror in remote.mirrors:
             try:
                 _download(mirror + remote.name, path, remote.md5)

@@ -13,7 +13,7 @@ from typing import Any, Self
 import yaml
 
 from uda_lightning.errors import UdaError
-from uda_lightning.files import atomic, exclusive
+from uda_lightning.files import atomic, exclusive, remove_leftovers
 
 FILES = (
     "images",
@@ -65,8 +65,8 @@ class Run:
         """Keep other processes from training in this folder."""
         refusal = f"Another process is training in {self.folder}. Wait for it, or stop it."
         with exclusive(self.folder / ".lock", refusal):
-            for leftover in self.folder.rglob(".*.partial*"):
-                leftover.unlink()
+            for name in (*FILES, "checkpoints/*.ckpt", "checkpoints/*.pt", "images/*.png"):
+                remove_leftovers(self.folder / name)
             yield
 
     @property
