@@ -19,9 +19,11 @@ from support import (
 from torch.nn.functional import binary_cross_entropy, cross_entropy, interpolate
 
 from uda_lightning.data.views import Batch
+from uda_lightning.engine import inference
 from uda_lightning.engine.optimizers import OptimizerSettings
 from uda_lightning.engine.updater import Updater
 from uda_lightning.methods.dacs import half_of_the_classes
+from uda_lightning.nets.segmenters import Trunk
 from uda_lightning.run.build import build_backbone, build_method, facts_of, read_domains, target_of
 from uda_lightning.run.config import compose
 
@@ -118,6 +120,15 @@ def test_trains_and_resumes_on_pixels_without_target_masks(name, tmp_path):
     resumed = train_in_pieces(tmp_path / "resumed", [4], *settings, f"data.shuffle_target_labels={not supervised}")
     assert_same(weights(resumed), weights(whole))
     assert (resumed.results["target"] == whole.results["target"]) == supervised
+
+
+def test_a_frozen_trunk_is_evaluated_a_few_frames_at_a_time(tmp_path, monkeypatch):
+    sizes, forward = set(), Trunk.forward
+    monkeypatch.setattr(Trunk, "forward", lambda trunk, images: sizes.add(len(images)) or forward(trunk, images))
+    monkeypatch.setitem(inference.PIXELS_PER_BATCH, "cpu", 4 * 64 * 96)
+    network = ("backbone=fpn_resnet18", "backbone.model=test_resnet", "backbone.pretrained=false")
+    train_tiny(tmp_path, "data=toy_pixels", "data.size=[64,96]", "method=source_only", *network, "backbone.frozen=true")
+    assert max(sizes) == 4
 
 
 def test_dacs_learns_the_toy_target(tmp_path):

@@ -48,7 +48,8 @@ def infer(
     """Ranks share out whole batches, so any number of them gives the same outputs and counts each image once."""
     synchronize_buffers(method)
     backbone, task, device = method.given.backbone, method.task, method.device
-    size = LARGEST_BATCH if backbone.frozen else inference_batch_size(backbone.input_size, device)
+    on_features = backbone.frozen and not isinstance(task, Segmentation)
+    size = LARGEST_BATCH if on_features else inference_batch_size(backbone.input_size, device)
     indices = in_batches(len(split), size)[rank() :: ranks()]
     parts: dict[int, list[Tensor]] = {}
     confusion = torch.zeros(task.classes, task.classes, dtype=torch.long, device=device)

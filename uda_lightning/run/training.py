@@ -18,8 +18,10 @@ from uda_lightning.run.build import build_backbone, build_method, check_combinat
 from uda_lightning.run.config import Config
 from uda_lightning.run.finishing import Finishing
 from uda_lightning.run.folder import Run
+from uda_lightning.run.frozen import with_features
 from uda_lightning.run.launch import launch, started_by_launcher
 from uda_lightning.run.loggers import tracking
+from uda_lightning.run.model import has_extractor
 from uda_lightning.run.records import Records
 from uda_lightning.run.trainer import build_trainer, hardware_name, quiet_lightning
 
@@ -33,9 +35,7 @@ def execute(
     config["trainer"]["precision"] = trainer.precision
     backbone = build_backbone(config)
     images = domains = read_domains(config, backbone, datasets)
-    if backbone.frozen and config["data"]["task"] == "classification":
-        from uda_lightning.run.frozen import with_features
-
+    if has_extractor(backbone, config):
         domains = with_features(images, backbone, config, trainer.strategy.root_device)
     method = build_method(config, backbone, facts_of(domains))
     if config["method"].get("start") and not config["resume"]:
