@@ -8,7 +8,8 @@ import pytest
 import torch
 from scipy.linalg import fractional_matrix_power
 
-from uda_lightning.losses.mmd import fused_distances, linear_mmd, multi_kernel_mmd, squared_distances
+from uda_lightning.losses.distances import fused_distances, squared_distances
+from uda_lightning.losses.mmd import linear_mmd, multi_kernel_mmd
 from uda_lightning.losses.moments import central_moment_discrepancy, coral, covariance, recolouring
 from uda_lightning.losses.scatter import neighbour_scatter
 

@@ -3,12 +3,7 @@
 import torch
 from torch import Tensor
 
-
-def squared_distances(first: Tensor, second: Tensor) -> Tensor:
-    """|a - b|^2 for each row a of `first` and b of `second`, in fp32."""
-    with torch.autocast(first.device.type, enabled=False):
-        first, second = first.float(), second.float()
-        return (first.square().sum(1, keepdim=True) + second.square().sum(1) - 2 * first @ second.T).clamp_min(0)
+from uda_lightning.losses.distances import squared_distances
 
 
 def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float = 1.0) -> Tensor:
@@ -16,7 +11,7 @@ def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float = 1.0) -> Ten
 
     Each pair gets the mean over its violating negatives: the expected loss of drawing one of them at random.
     """
-    distances = squared_distances(embeddings, embeddings)
+    distances = squared_distances(embeddings)
     same = labels[:, None] == labels
     pairs = same & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
     # Indexed by anchor, positive and negative.

@@ -8,28 +8,7 @@ Kernels are matrices over the pooled batch: the source rows, then the target row
 import torch
 from torch import Tensor
 
-
-def gram(points: Tensor) -> Tensor:
-    """The inner products of all pairs of rows."""
-    with torch.autocast(points.device.type, enabled=False):
-        return points.float() @ points.float().T
-
-
-def _distances_from(products: Tensor) -> Tensor:
-    lengths = products.diagonal()
-    return (lengths[:, None] + lengths - 2 * products).clamp_min(0)
-
-
-def squared_distances(points: Tensor) -> Tensor:
-    """|a - b|^2 for all pairs of rows."""
-    points = points.float()
-    # Centring changes no distance, and keeps a common offset from swallowing the digits.
-    return _distances_from(gram(points - points.detach().mean(0)))
-
-
-def fused_distances(first: Tensor, second: Tensor) -> Tensor:
-    """`squared_distances` of each row's outer product, which is never built: <a x b, c x d> = <a, c> <b, d>."""
-    return _distances_from(gram(first) * gram(second))
+from uda_lightning.losses.distances import squared_distances
 
 
 def gaussian(distances: Tensor, bandwidth: Tensor | float) -> Tensor:

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
-from uda_lightning.losses.mmd import gram
+from uda_lightning.losses.distances import inner_products
 
 
 def covariance(points: Tensor) -> Tensor:
     points = points.float()
-    return gram((points - points.mean(0)).T) / max(len(points) - 1, 1)
+    columns = (points - points.mean(0)).T
+    return inner_products(columns, columns) / max(len(points) - 1, 1)
 
 
 def coral(source: Tensor, target: Tensor) -> Tensor:

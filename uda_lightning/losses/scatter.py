@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from uda_lightning.losses.mmd import squared_distances
+from uda_lightning.losses.distances import squared_distances
 
 
 def neighbour_scatter(points: Tensor, labels: Tensor, same: int, other: int) -> tuple[Tensor, Tensor]:

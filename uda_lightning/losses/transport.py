@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from uda_lightning.losses.metric import squared_distances
+from uda_lightning.losses.distances import squared_distances
 
 
 def exact_plan(cost: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from uda_lightning.engine.method import Pass
 from uda_lightning.engine.setup import Setup
-from uda_lightning.losses.mmd import gaussian, mmd, multi_gaussian, squared_distances
+from uda_lightning.losses.distances import squared_distances
+from uda_lightning.losses.mmd import gaussian, mmd, multi_gaussian
 from uda_lightning.methods.matching import Matching
 
 

@@ -9,8 +9,9 @@ from uda_lightning.data.views import Batch
 from uda_lightning.engine.method import Pass
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
+from uda_lightning.losses.distances import fused_distances
 from uda_lightning.losses.entropy import entropy
-from uda_lightning.losses.mmd import fused_distances, mmd, multi_gaussian
+from uda_lightning.losses.mmd import mmd, multi_gaussian
 from uda_lightning.methods.matching import Matching, gathered
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from uda_lightning.losses.metric import squared_distances
+from uda_lightning.losses.distances import squared_distances
 
 KMEANS_ITERATIONS = 20
 # The distance to a class with no source image. It is finite so that entropies stay finite.
