@@ -19,7 +19,7 @@ LAYERS = [
     {"tasks"},
     {"nets"},
     {"losses"},
-    {"conf", "files", "errors"},
+    {"conf", "files", "errors", "memory"},
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
 ROOT = Path(uda_lightning.__file__).parent

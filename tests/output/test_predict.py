@@ -76,17 +76,18 @@ def test_prediction_repeats_training_from_a_moved_folder_and_turns_tagged_photos
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux decodes in processes")
-def test_processes_decode_as_threads_do(own, tmp_path, monkeypatch):
+def test_several_processes_label_as_one_does(own, tmp_path, monkeypatch):
     images = shutil.copytree(own[0] / "target", tmp_path / "images")
     for number in range(8):
         (images / f"broken{number}.png").write_bytes(b"")
-    monkeypatch.setattr("uda_lightning.run.predict.DECODED_AT_ONCE", (4, 4))
+    monkeypatch.setattr("uda_lightning.run.predict.LARGEST_BATCH", 4)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     expected = predict(own[1], images)
-    for name, value in {"FEWEST_CORES": 1, "FEWEST_FILES": 1, "MOST_WORKERS": 2, "stream_images": None}.items():
-        monkeypatch.setattr(f"uda_lightning.data.decoding_workers.{name}", value)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr("uda_lightning.data.decoding_workers.stream_images", None)
     found = predict(own[1], images)
     assert (found.paths, found.labels, found.warnings) == (expected.paths, expected.labels, expected.warnings)
-    assert found.confidences.tolist() == expected.confidences.tolist()
+    assert found.confidences == pytest.approx(expected.confidences, abs=0.01)
     assert "Skipped 8 unreadable" in found.warnings[0]
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from uda_lightning.errors import Interrupted, UdaError
+from uda_lightning.memory import collect_rarely
 
 
 def _terminate(number: int, _: Any) -> NoReturn:
@@ -20,6 +21,7 @@ def _fail(message: object, status: int) -> NoReturn:
 
 @contextmanager
 def clear_errors() -> Iterator[None]:
+    collect_rarely()
     signal.signal(signal.SIGTERM, _terminate)
     try:
         yield

@@ -12,11 +12,11 @@ from torch import Tensor
 from uda_lightning.data.views import Batch
 from uda_lightning.engine.capture import CapturedStep, Step
 from uda_lightning.engine.distributed import ranks, synchronize_buffers
-from uda_lightning.engine.memory import keep_freed_memory
 from uda_lightning.engine.precision import autocast
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage, evenly, spans
 from uda_lightning.engine.updater import Updater
+from uda_lightning.memory import keep_freed_memory
 
 # Compiling takes 20 to 45 s and saves 1 to 5 ms of each captured step.
 STEPS_THAT_REPAY_COMPILING = 15_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +10,8 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
-from uda_lightning.data.decoding_workers import decoded_batches
-from uda_lightning.data.images import name_skipped
+from uda_lightning.data.decoding_workers import map_batches
+from uda_lightning.data.images import ImageBatch, name_skipped
 from uda_lightning.data.listing import Listing, list_images
 from uda_lightning.engine.inference import inference_batch_size
 from uda_lightning.engine.precision import autocast, choose_precision
@@ -21,8 +22,15 @@ from uda_lightning.run.labels import Predictions
 from uda_lightning.run.masks import write_masks
 from uda_lightning.run.model import Model, load_model
 
-# Files decoded at a time: enough for every thread to have some, and few enough for every process.
-DECODED_AT_ONCE = (32, 256)
+# Few enough files for every process to have some.
+LARGEST_BATCH = 256
+
+
+class Labelled(NamedTuple):
+    kept: np.ndarray  # positions among all the paths
+    indices: np.ndarray
+    confidences: np.ndarray
+    skipped: dict[str, str]
 
 
 def predict(
@@ -65,17 +73,23 @@ def predict(
 def label(model: Model, listing: Listing, device: torch.device, precision: str = "auto") -> Predictions:
     """Memory holds a few batches of pixels, and a name, a class and a confidence for each file."""
     network = _on_device(model, device, precision)
-    size = min(inference_batch_size((model.shape.height, model.shape.width), device), DECODED_AT_ONCE[1])
-    decoded = size * -(-DECODED_AT_ONCE[0] // size)
+    size = min(inference_batch_size((model.shape.height, model.shape.width), device), LARGEST_BATCH)
+
+    def classify(batch: ImageBatch) -> Labelled:
+        logits = network(torch.from_numpy(batch.images)) if len(batch.kept) else torch.zeros(0, 1)
+        confidences, indices = (column.cpu().numpy() for column in logits.softmax(1).max(1))
+        return Labelled(batch.kept, indices, confidences, batch.skipped)
+
+    if device.type == "cpu":  # cores are busiest when each one both decodes and labels batches of its own
+        batches = map_batches(classify, listing.paths, model.shape, size)
+    else:
+        batches = map(classify, map_batches(lambda batch: batch, listing.paths, model.shape, size))
     indices, confidences = np.full(len(listing), -1), np.zeros(len(listing), np.float32)
     skipped: dict[str, str] = {}
-    batches, console = decoded_batches(listing.paths, model.shape, decoded), Console(stderr=True)
-    count = -(-len(listing) // decoded)
+    count, console = -(-len(listing) // size), Console(stderr=True)
     for batch in track(batches, "Labelling", count, console=console, transient=True, disable=not console.is_terminal):
         skipped |= batch.skipped
-        if len(batch.kept):
-            logits = torch.cat([network(pixels) for pixels in torch.from_numpy(batch.images).split(size)])
-            confidences[batch.kept], indices[batch.kept] = (column.cpu().numpy() for column in logits.softmax(1).max(1))
+        indices[batch.kept], confidences[batch.kept] = batch.indices, batch.confidences
     kept = np.flatnonzero(indices >= 0)
     if not len(kept):
         raise UdaError(f"None of the images can be read: {name_skipped(skipped, 3)}.")

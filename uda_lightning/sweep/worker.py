@@ -17,6 +17,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from uda_lightning.errors import Interrupted, InvalidCombination, UdaError
+from uda_lightning.memory import collect_rarely
 from uda_lightning.sweep.jobs import Job, Outcome
 
 STEP_REPORTS = 100
@@ -80,6 +81,7 @@ def _interrupt(number: int, _: Any) -> None:
 
 
 def main() -> None:
+    collect_rarely()
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     jobs: SimpleQueue[Job | None] = SimpleQueue()
@@ -106,7 +108,6 @@ def main() -> None:
         outcome = attempt(job, answer)
         sys.stdout.flush()
         answer(outcome)
-    gc.freeze()  # exits sooner
 
 
 if __name__ == "__main__":

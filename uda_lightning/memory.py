@@ -1,6 +1,8 @@
-"""Keep the memory of one step's activations for the next."""
+"""Settings of the allocator and the garbage collector, which hold for the whole process."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -12,3 +14,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def collect_rarely() -> None:
+    """Importing torch and Lightning makes a million lasting objects. Searching them costs a command over a second."""
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
