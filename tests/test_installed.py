@@ -1,5 +1,6 @@
 """The package as users get it: installed outside the checkout, and run in an empty folder."""
 
+import csv
 import json
 import os
 import random
@@ -11,9 +12,11 @@ import time
 from pathlib import Path
 
 import pytest
-from support import assert_same, weights
+from PIL import Image
+from support import CLASSES, assert_same, stripes, weights
 
 from uda_lightning import Run, train
+from uda_lightning.data.splits import Shape
 
 REPOSITORY = Path(__file__).parents[1]
 SETTINGS = ["method=adda", "backbone.width=4", "data.batch_size=8", "validations=2", "trainer.accelerator=cpu"]
@@ -78,6 +81,20 @@ def test_the_wheel_trains_in_an_empty_folder(installed, tmp_path):
     assert f"{100 * results['target']['accuracy']:.2f}" in printed and not results["warnings"]
     for name in ("config.yaml", "metrics.csv", "checkpoints/last.ckpt", "predictions.csv", "report.html"):
         assert (folder / name).stat().st_size
+
+
+def test_the_readmes_commands_label_two_folders(installed, tmp_path):
+    images, labels = stripes(Shape(24, 24, 1), 40, 0)
+    for number, (pixels, label) in enumerate(zip(images, labels, strict=True)):
+        for folder in (f"labelled/{CLASSES[label]}", "unlabelled", "new"):
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels[..., 0]).save(tmp_path / folder / f"{number}.png")
+    training, labelling = (line for line in (REPOSITORY / "README.md").read_text().splitlines() if "runs/mine" in line)
+    for command in (f"{training} steps=20", labelling):
+        subprocess.run(command.split(), cwd=tmp_path, env=installed, check=True, capture_output=True)
+    for table in ("runs/mine/predictions.csv", "labels.csv"):
+        rows = list(csv.DictReader((tmp_path / table).read_text().splitlines()))
+        assert len(rows) == 40 and {row["label"] for row in rows} <= set(CLASSES)
 
 
 def test_a_run_survives_sigterm_and_kills_at_random_moments(installed, tmp_path):

@@ -2,13 +2,17 @@
 
 import errno
 import signal
+import subprocess
+import sys
 
 import pytest
 import torch
 from lightning import Callback
-from support import StopAt, assert_same, train_in_pieces, train_tiny, weights
+from lightning.pytorch.callbacks import LambdaCallback
+from support import CONFIGS, StopAt, assert_same, train_in_pieces, train_tiny, weights
 
 from uda_lightning import Run, train
+from uda_lightning.cli.shell import clear_errors
 from uda_lightning.engine import checkpoints
 from uda_lightning.errors import Interrupted, UdaError
 
@@ -94,6 +98,40 @@ def test_a_truncated_checkpoint_is_named_with_the_remedy(tmp_path):
         train(resume=tmp_path)
     checkpoint.unlink()
     assert train(resume=tmp_path).finished
+
+
+def test_a_kill_in_the_middle_of_a_checkpoint_loses_nothing(tmp_path):
+    script = f"""
+import os, torch
+from support import train_tiny
+save = torch.save
+def die(content, file):
+    if content.get("global_step") == 5:
+        file.write(b"half"), file.flush(), os.kill(os.getpid(), 9)
+    save(content, file)
+torch.save = die
+torch.set_num_threads({torch.get_num_threads()})
+train_tiny({str(tmp_path / "killed")!r}, "method=dann")
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=CONFIGS.parent, check=False).returncode == -9
+    assert list((tmp_path / "killed").rglob("*.partial.ckpt"))
+    assert_same(weights(train(resume=tmp_path / "killed")), weights(train_tiny(tmp_path / "whole", "method=dann")))
+    assert not list(tmp_path.rglob("*.partial*"))
+
+
+@pytest.mark.parametrize("allocate", [lambda: torch.empty(2**50), lambda: bytearray(2**50)], ids=["torch", "python"])
+def test_running_out_of_memory_is_explained_and_the_run_resumes(allocate, tmp_path, capsys):
+    greedy = LambdaCallback(on_train_batch_start=lambda _, method, *__: method.steps_done == 7 and allocate())
+    with pytest.raises(SystemExit, match="1"), clear_errors():
+        train_tiny(tmp_path / "run", "method=dann", callbacks=[greedy])
+    assert "out of memory. Lower data.batch_size" in capsys.readouterr().err
+    assert_same(weights(train(resume=tmp_path / "run")), weights(train_tiny(tmp_path / "whole", "method=dann")))
+
+
+@pytest.mark.parametrize(("score", "transductive"), [("test", False), ("train", True)])
+def test_results_say_whether_the_scored_images_were_adapted_to(score, transductive, tmp_path):
+    run = train_tiny(tmp_path, "method=dann", f"data.score={score}")
+    assert run.results["protocol"]["scored_on_adaptation_images"] is transductive
 
 
 def test_only_a_runs_own_half_written_files_are_cleared(tmp_path):
