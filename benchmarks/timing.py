@@ -45,11 +45,34 @@ class _Timed(Exception):
     pass
 
 
-class _StopWhenTimed(Stopwatch):
-    def tick(self) -> None:
-        super().tick()
+class StageTimer(Stopwatch):
+    """Starts a run at one of its stages, and ends it once that is timed."""
+
+    def __init__(self, warmup: int, steps: int, stage: int = 0) -> None:
+        super().__init__(warmup, steps)
+        self.stage = stage
+
+    def setup(self, trainer: Any, method: Any, stage: str) -> None:
+        method.steps_done = method.schedule[self.stage][1].start
+
+    def on_train_batch_end(self, trainer: Any, method: Any, outputs: Any, batch: Any, *_: Any) -> None:
+        self.tick()
         if self.done == self.total:
+            self.finish(method, batch)
             raise _Timed
+
+    def finish(self, method: Any, batch: Any) -> None:
+        """For measurements on the method as it trains."""
+
+    def run(self, *overrides: str, **settings: Any) -> float:
+        """Milliseconds per batch, between two checkpoints."""
+        quiet = ("trainer.enable_progress_bar=false", "engine.reuse_pretraining=false", "engine.compile=false")
+        with tempfile.TemporaryDirectory() as out:
+            try:
+                train(*quiet, *overrides, steps=1000 * self.total, out=out, callbacks=[self], **settings)
+            except _Timed:
+                return self.milliseconds
+        raise RuntimeError("The run ended before it was timed.")
 
 
 def time_loop(step: Callable[[Any], object], batches: Iterable[Any], warmup: int, steps: int) -> float:
@@ -61,16 +84,9 @@ def time_loop(step: Callable[[Any], object], batches: Iterable[Any], warmup: int
     return watch.milliseconds
 
 
-def time_trainer(*overrides: str, warmup: int, steps: int, **settings: Any) -> float:
-    """Milliseconds per batch of a real run's first stage, between two checkpoints."""
-    watch = _StopWhenTimed(warmup, steps)
-    quiet = ("trainer.enable_progress_bar=false", "engine.reuse_pretraining=false", "engine.compile=false")
-    with tempfile.TemporaryDirectory() as out:
-        try:
-            train(*quiet, *overrides, steps=100 * watch.total, out=out, callbacks=[watch], **settings)
-        except _Timed:
-            return watch.milliseconds
-    raise RuntimeError("The run ended before it was timed.")
+def time_trainer(*overrides: str, warmup: int, steps: int, stage: int = 0, **settings: Any) -> float:
+    """Milliseconds per batch of one stage of a real run."""
+    return StageTimer(warmup, steps, stage).run(*overrides, **settings)
 
 
 def print_comparison(title: str, times: Mapping[str, float], unit: str = "ms per step") -> None:
