@@ -15,4 +15,5 @@ optimizer: {lr: 0.02, weight_decay: 1.0e-4, schedule: cosine, warmup: 0.05}
 
 # Here rather than under `method`, which would refuse them for source_only.
 recipes:
-  pretrained: {unet_width: 8, unet_depth: 2}
+  pretrained:
+    {unet_width: 8, unet_depth: 2, unet_rate: 0.3, weight: 0.3, reconstruction_weight: 1.0, specialist_share: 0.1}

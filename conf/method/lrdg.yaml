@@ -14,4 +14,5 @@ select: source_validation
 data: {balance: domains}
 
 recipes:
-  pretrained: {steps: 5000, batch_size: 48, unet_width: 32, unet_depth: 4}
+  # A U-Net that learns ten times as fast as the pretrained layers changes their input faster than they can follow.
+  pretrained: {steps: 5000, batch_size: 48, unet_width: 32, unet_depth: 4, unet_rate: 0.1}
