@@ -9,6 +9,9 @@ method:
   batch_norm: joint
   weight: 1.0
   source_share: 0.2
-  threshold: 0.9 # a pseudo-label counts above this probability
+  source_weight: 0.2 # what the source's loss fades to
+  decay: 0.97 # of the teacher
+  temperature: 0.5 # sharpens the teacher's labels
+  threshold: 0.9 # while classes may be absent, a label counts only above this probability
   sure: 0.95 # a prediction counts towards its class's share above this one
-  estimates: 3 # of the shares, evenly spaced
+  estimates: 5 # of the shares, evenly spaced

@@ -23,12 +23,15 @@ class Augment:
 
     affine: float = 0.0  # the linear map is I + U(-affine, affine)
     shift: float = 0.0  # up to this share of the side
+    warp: float = 0.0  # a smooth distortion moves pixels by up to this share of the side
     crop: float = 0.0  # up to this share of the area is cropped away
     flip: bool = False
+    tint: float = 0.0  # probability that black and white become two random colours
     jitter: float = 0.0  # brightness, contrast and saturation, by factors of 1 +- jitter
     gamma: float = 0.0  # the exponent is exp(U(-gamma, gamma))
     shade: float = 0.0  # a smooth pattern of light and shadow
     texture: float = 0.0  # largest amplitude of an added pattern of blotches
+    grain: float = 0.0  # the same for a finer pattern, which differs between the channels
     grey: float = 0.0  # probability
     blur: float = 0.0  # probability
     invert: float = 0.0  # probability
@@ -50,16 +53,23 @@ class Augment:
             linear, offset = linear * sides, offset + (1 - sides) * uniform(images, -1, 1, 2, 1)
         if self.flip:
             linear[:, :, 0] *= 1 - 2 * chance(images, 0.5).view(-1, 1)
-        return affine_grid(torch.cat([linear, offset], 2), [len(images), 1, *size], align_corners=False)
+        grid = affine_grid(torch.cat([linear, offset], 2), [len(images), 1, *size], align_corners=False)
+        if self.warp:
+            bends = smooth_field(grid.movedim(3, 1), -2 * self.warp, 2 * self.warp, cells=4, channels=2)
+            return grid + bends.movedim(1, 3)
+        return grid
 
     def move(self, images: Tensor, size: tuple[int, int]) -> Tensor:
         if self.clutter:
             images = _clutter(images, self.clutter)
-        if not (self.affine or self.shift or self.crop or self.flip) and images.shape[2:] == size:
+        if not (self.affine or self.shift or self.warp or self.crop or self.flip) and images.shape[2:] == size:
             return images
         return grid_sample(images, self.grid(images, size), padding_mode="border", align_corners=False)
 
     def recolour(self, images: Tensor) -> Tensor:
+        if self.tint:
+            dark, light = (uniform(images, 0, 1, images.shape[1], 1, 1) for _ in range(2))
+            images = torch.where(chance(images, self.tint), dark.lerp(light, images), images)
         if self.jitter:
             brightness, contrast, saturation = (uniform(images, 1 - self.jitter, 1 + self.jitter) for _ in range(3))
             images = images.mean(1, keepdim=True).lerp(images, saturation)
@@ -77,6 +87,8 @@ class Augment:
             images = torch.where(chance(images, self.blur), blurred, images)
         if self.invert:
             images = torch.where(chance(images, self.invert), 1 - images, images)
+        if self.grain:
+            images = images + smooth_field(images, -1, 1, 16, images.shape[1]) * uniform(images, 0, self.grain)
         if self.noise:
             images = images + torch.randn_like(images) * uniform(images, 0, self.noise)
         if self.cutout:

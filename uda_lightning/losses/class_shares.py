@@ -17,6 +17,12 @@ def estimate_shares(probabilities: Tensor, sure: float) -> Tensor:
     return counted + (1 - counted.sum()) / classes
 
 
+def doubt_about_classes(probabilities: Tensor) -> Tensor:
+    """From 0, if every class is predicted at least half as often as the average one, to 1 at a fifth as often."""
+    counts = probabilities.argmax(1).bincount(minlength=probabilities.shape[1]).float()
+    return ((0.5 - counts.min() / counts.mean()) / 0.3).clamp(0, 1)
+
+
 def steer(probabilities: Tensor, predicted: Tensor, shares: Tensor) -> Tensor:
     """Reweigh probabilities whose mean is `predicted`, so that it moves towards `shares`."""
     weighted = probabilities * ((shares + 1e-6) / (predicted + 1e-6)).clamp_max(LARGEST_BOOST)

@@ -14,6 +14,11 @@ def cosine_ramp(progress: Tensor, length: float) -> Tensor:
     return (1 - torch.cos(torch.pi * (progress / length).clamp_max(1))) / 2
 
 
+def linear_ramp(progress: Tensor, start: float, end: float) -> Tensor:
+    """0 until `start`, and 1 from `end` on."""
+    return (1 - (end - progress) / max(end - start, 1e-9)).clamp(0, 1)
+
+
 def squared_consistency(logits: Tensor, teacher_probabilities: Tensor, mask: Tensor) -> Tensor:
     """The mean over all samples of mask * mean_k (p_k - teacher_k)^2."""
     return ((logits.float().softmax(1) - teacher_probabilities).square().mean(1) * mask).mean()
@@ -26,7 +31,7 @@ def class_balance(shares: Tensor) -> Tensor:
 
 
 def masked_cross_entropy(logits: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
-    """The mean over all samples of mask * CE."""
+    """The mean over all samples of mask * CE. Labels are classes or probabilities."""
     return (cross_entropy(logits.float(), labels, reduction="none") * mask).mean()
 
 

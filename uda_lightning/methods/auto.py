@@ -10,12 +10,13 @@ from uda_lightning.engine.distributed import gather
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
-from uda_lightning.losses.class_shares import estimate_shares, steer
-from uda_lightning.losses.consistency import masked_cross_entropy
+from uda_lightning.losses.class_shares import doubt_about_classes, estimate_shares, steer
+from uda_lightning.losses.consistency import linear_ramp, masked_cross_entropy
+from uda_lightning.nets.teacher import Teacher
 
 
 class Auto(Method):
-    """A strong view of each target image learns the label that a weak view gets.
+    """A strong view of each target image learns the label that a trailing teacher gives a weak view.
 
     Left alone, such training starves the classes that start badly; pushed towards equal shares, it invents classes
     that the target lacks. So labels are steered towards shares that are estimated from the target, again and again.
@@ -23,33 +24,62 @@ class Auto(Method):
 
     shares: Tensor
     predicted: Tensor
+    doubt: Tensor
 
     def __init__(
-        self, setup: Setup, weight: float, source_share: float, threshold: float, sure: float, estimates: int
+        self,
+        setup: Setup,
+        weight: float,
+        source_share: float,
+        source_weight: float,
+        decay: float,
+        temperature: float,
+        threshold: float,
+        sure: float,
+        estimates: int,
     ) -> None:
         super().__init__(setup)
-        self.weight, self.source_share, self.threshold = weight, source_share, threshold
+        self.weight, self.source_share, self.source_weight = weight, source_share, source_weight
+        self.decay, self.temperature, self.threshold = decay, temperature, threshold
         self.sure, self.estimates = sure, estimates
+        self.teacher = Teacher(self.encoder, self.head)
         for name in ("shares", "predicted"):
             self.register_buffer(name, torch.full((self.task.classes,), 1 / self.task.classes))
+        self.register_buffer("doubt", torch.ones(()))
 
     def stages(self) -> list[Stage]:
-        adapt = Stage("adapt", self.adapt, 1 - self.source_share, refresh=self.estimate, refreshes=self.estimates)
+        adapt = Stage(
+            "adapt",
+            self.adapt,
+            1 - self.source_share,
+            frozen=("teacher",),
+            optimizer={"warmup": 0.05},
+            begin=lambda: self.teacher.copy(self.encoder, self.head),
+            refresh=self.estimate,
+            refreshes=self.estimates,
+        )
         return [self.source_stage(self.source_share), adapt]
 
     def estimate(self) -> None:
-        self.shares.copy_(estimate_shares(self.survey_target().logits.softmax(1), self.sure))
+        probabilities = self.survey_target().logits.softmax(1)
+        self.shares.copy_(estimate_shares(probabilities, self.sure))
+        self.doubt.copy_(doubt_about_classes(probabilities))
 
     def adapt(self, batch: Batch) -> Losses:
         weak, strong = batch.view_target()
-        labelled, weak = self.both(self, torch.cat([batch.source, strong]), weak)
-        source, strong = labelled.chunk(2)
-        probabilities = weak.detach().float().softmax(1)
-        self.predicted.lerp_(gather(probabilities).mean(0), 0.1)
-        confidence, labels = steer(probabilities, self.predicted, self.shares).max(1)
-        consistency = masked_cross_entropy(strong, labels, confidence >= self.threshold)
+        probabilities = self.teacher(weak).float().softmax(1)
+        self.predicted.lerp_(gather(probabilities).mean(0), 0.05)
+        steered = steer(probabilities, self.predicted, self.shares)
+        # Unsure labels would feed a class that the target lacks, so they wait until such classes have died out.
+        trusted = steered.amax(1) >= self.threshold * self.doubt * (1 - linear_ramp(self.progress, 0.4, 0.7))
+
+        source, target = self.both(self, batch.source, strong)
         task = self.task.loss(source, batch.labels)
-        self.update(task + self.weight * (4 * self.progress).clamp_max(1) * consistency, "encoder", "head")
+        consistency = masked_cross_entropy(target, (steered.log() / self.temperature).softmax(1), trusted)
+        # The source fades, so that the target's own ways of drawing a class can overrule it.
+        fading = 1 + (self.source_weight - 1) * linear_ramp(self.progress, 0, 0.5)
+        self.update(fading * task + self.weight * linear_ramp(self.progress, 0, 0.25) * consistency, "encoder", "head")
+        self.teacher.follow(self.encoder, self.head, self.decay, statistics=True)
         return {"task": task, "consistency": consistency}
 
     def summary(self) -> dict[str, Any]:

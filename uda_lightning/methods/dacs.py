@@ -48,8 +48,7 @@ class DACS(Method):
         return [self.source_stage(self.source_share), mixing]
 
     def copy_student(self) -> None:
-        self.teacher.encoder.load_state_dict(self.encoder.state_dict())
-        self.teacher.head.load_state_dict(self.head.state_dict())
+        self.teacher.copy(self.encoder, self.head)
 
     def adopt_teacher(self) -> None:
         """The teacher is the model to deliver: its BatchNorm statistics are the target's, not the mixed images'."""

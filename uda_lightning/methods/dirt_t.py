@@ -65,8 +65,7 @@ class DirtT(Method):
         return {"task": task, "source_vat": smoothness, "cluster": cluster, "domain": domain}
 
     def teach(self) -> None:
-        self.teacher.encoder.load_state_dict(self.encoder.state_dict())
-        self.teacher.head.load_state_dict(self.head.state_dict())
+        self.teacher.copy(self.encoder, self.head)
 
     def refine(self, batch: Batch) -> Losses:
         with evaluating(self.teacher):

@@ -11,6 +11,7 @@ from uda_lightning.engine.method import Method, Pass
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses
 from uda_lightning.errors import UdaError, unknown
+from uda_lightning.losses.consistency import linear_ramp
 
 LAYERS: dict[str, Callable[[Pass], Tensor]] = {
     "features": lambda side: side.features,
@@ -32,8 +33,7 @@ class Matching(Method):
         raise NotImplementedError
 
     def ramped(self, loss: Tensor) -> Tensor:
-        start, end = self.ramp
-        return loss * (1 - (end - self.progress) / max(end - start, 1e-9)).clamp(0, 1)
+        return loss * linear_ramp(self.progress, *self.ramp)
 
     def adapt(self, batch: Batch) -> Losses:
         source, target = self.passes(batch)

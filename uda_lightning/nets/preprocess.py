@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from uda_lightning.errors import unknown
 
 RANGES = {"unit": ((0.0,), (1.0,)), "symmetric": ((0.5,), (0.5,))}
+# The dimensions over which each image is centred. Its deviation is that of all its channels.
+CENTRED = {"per_image": (1, 2, 3), "per_channel": (2, 3)}
 # Keeps a blank image from being stretched into noise.
 SMALLEST_DEVIATION = 0.01
 
@@ -18,24 +20,24 @@ def to_unit_range(pixels: Tensor) -> Tensor:
 
 
 class Preprocess(nn.Module):
-    """Centre crop and normalisation: `per_image`, `unit`, `symmetric`, or a mean and deviation per channel."""
+    """Centre crop and normalisation: a name in `CENTRED` or `RANGES`, or a mean and deviation per channel."""
 
     mean: Tensor
     deviation: Tensor
 
     def __init__(self, size: tuple[int, int], normalize: str | tuple[Sequence[float], Sequence[float]]) -> None:
         super().__init__()
-        if isinstance(normalize, str) and normalize not in (*RANGES, "per_image"):
-            raise unknown("backbone.normalize", normalize, (*RANGES, "per_image"))
-        self.size, self.per_image = size, normalize == "per_image"
+        if isinstance(normalize, str) and normalize not in (*RANGES, *CENTRED):
+            raise unknown("backbone.normalize", normalize, (*RANGES, *CENTRED))
+        self.size, self.centred = size, CENTRED.get(normalize) if isinstance(normalize, str) else None
         mean, deviation = RANGES.get(normalize, RANGES["unit"]) if isinstance(normalize, str) else normalize
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("deviation", torch.tensor(deviation).view(1, -1, 1, 1))
 
     def normalize(self, images: Tensor) -> Tensor:
-        if not self.per_image:
+        if not self.centred:
             return (images - self.mean) / self.deviation
-        centred = images - images.mean((1, 2, 3), keepdim=True)
+        centred = images - images.mean(self.centred, keepdim=True)
         return centred / centred.square().mean((1, 2, 3), keepdim=True).sqrt().clamp_min(SMALLEST_DEVIATION)
 
     def forward(self, pixels: Tensor) -> Tensor:

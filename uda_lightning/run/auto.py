@@ -68,14 +68,30 @@ def _pick_input(plan: Plan, traits: Traits, config: Config) -> None:
         reason = f"frozen {name}, since these are photos or drawings and there is {'a' if traits.on_gpu else 'no'} GPU"
         plan.pick("backbone", reason, f"backbone={name}", "backbone.frozen=true", "augment=photos")
     else:
-        name = "medium" if traits.on_gpu and traits.target_images >= FEW_IMAGES else "compact"
-        kind = "small images in colour" if traits.colour else "characters or small grey images"
-        plan.pick("backbone", f"{name}, from scratch, since these are {kind}", f"backbone={name}")
-        size = 48 if traits.classes > MANY_CLASSES else 40 if traits.colour else 32
-        augment = "signs" if traits.colour else "varied_glyphs"
-        shape = (f"data.size={size}", f"data.channels={3 if traits.colour else 1}")
-        plan.pick("input", f"{size} px, {'colour' if traits.colour else 'grey'}, augment={augment}", *shape)
-        plan.overrides.append(f"augment={augment}")
+        _pick_small_input(plan, traits)
+        if config["data"]["balance"] == "none":
+            plan.pick("sampling", "each source class equally often", "data.balance=classes")
+
+
+def _pick_small_input(plan: Plan, traits: Traits) -> None:
+    name = "medium" if traits.on_gpu and traits.target_images >= FEW_IMAGES else "compact"
+    if traits.source_colour and traits.target_colour:
+        kind, size, channels, augment = "small images in colour", 40, 3, "signs"
+    elif traits.target_colour:
+        # In grey, a mark may vanish into a ground of another colour.
+        kind, size, channels, augment = (
+            "small and grey, with a target in colour",
+            32,
+            3,
+            "tinted_glyphs",
+        )
+        plan.overrides.append("backbone.normalize=per_channel")
+    else:
+        kind, size, channels, augment = "characters or small grey images", 32, 1, "varied_glyphs"
+    size = 48 if traits.classes > MANY_CLASSES else size
+    plan.pick("backbone", f"{name}, from scratch, since these are {kind}", f"backbone={name}")
+    shape = (f"data.size={size}", f"data.channels={channels}", f"augment={augment}")
+    plan.pick("input", f"{size} px, {'colour' if channels == 3 else 'grey'}, augment={augment}", *shape)
 
 
 def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
@@ -88,6 +104,6 @@ def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
     else:
         plan.pick("method", "self-training, with the target's class shares estimated")
     if kind == "scratch":
-        steps = 1500 if traits.target_images < FEW_IMAGES else 6000
+        steps = 1500 if traits.target_images < FEW_IMAGES else 6000 if traits.on_gpu else 10_000
         plan.pick("length", f"{steps:,} steps for {traits.target_images:,} target images", f"steps={steps}")
     plan.overrides.append("select=guarded")

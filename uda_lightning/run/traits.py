@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from uda_lightning.run.config import Config
+
+if TYPE_CHECKING:
+    from uda_lightning.data.looks import Looks
 
 # Up to this side, in pixels, images hold too little detail for a network that was pretrained on photos.
 SMALL_SIDE = 64
@@ -16,7 +19,8 @@ MOSTLY = 0.6
 class Traits:
     on_gpu: bool
     photos: bool  # or drawings: anything large that is not a character
-    colour: bool = True  # in both domains; otherwise colour says only which domain an image is from
+    source_colour: bool = True
+    target_colour: bool = True
     target_images: int = 0
     classes: int = 0
 
@@ -24,6 +28,7 @@ class Traits:
 def measure(config: Config, datasets: Mapping[str, Any]) -> Traits:
     import torch
 
+    from uda_lightning.data.looks import sample_looks
     from uda_lightning.data.readers.folders import survey
     from uda_lightning.data.splits import Shape
     from uda_lightning.run.build import arguments_of, call, target_of
@@ -35,11 +40,15 @@ def measure(config: Config, datasets: Mapping[str, Any]) -> Traits:
         source, target = found.source, found.target
         # A reference drawing has no natural size: the target says how much detail there is.
         small = (target.side if found.reference else min(source.side, target.side)) <= SMALL_SIDE
-        colour = min(source.colour, target.colour) > 1 - MOSTLY
-        return Traits(on_gpu, not small and source.glyphs <= MOSTLY, colour, target.count, found.classes)
+        return _traits(on_gpu, not small and source.glyphs <= MOSTLY, source, target, found.classes)
     if data["task"] != "classification" or data["size"] > SMALL_SIDE:
         return Traits(on_gpu, photos=True)
     # Small built-in sets state their size and channels, and are quick to read.
     shape = Shape(data["size"], data["size"], data["channels"])
     domains = call(target_of(config, "data"), "data", shape, **arguments_of(config, "data"))
-    return Traits(on_gpu, False, data["channels"] == 3, len(domains.target), len(domains.classes))
+    source, target = (sample_looks([split]) for split in (domains.source, domains.target))
+    return _traits(on_gpu, False, source, target, len(domains.classes))
+
+
+def _traits(on_gpu: bool, photos: bool, source: "Looks", target: "Looks", classes: int) -> Traits:
+    return Traits(on_gpu, photos, source.colour > 1 - MOSTLY, target.colour > 1 - MOSTLY, target.count, classes)
