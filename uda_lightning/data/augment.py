@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, avg_pool2d, grid_sample
+from torch.nn.functional import affine_grid, avg_pool2d, grid_sample, max_pool2d
 
 
 def uniform(images: Tensor, low: float, high: float, *shape: int) -> Tensor:
@@ -26,6 +26,7 @@ class Augment:
     warp: float = 0.0  # a smooth distortion moves pixels by up to this share of the side
     crop: float = 0.0  # up to this share of the area is cropped away
     flip: bool = False
+    stroke: float = 0.0  # light or dark marks spread by up to this share of a pixel
     tint: float = 0.0  # probability that black and white become two random colours
     jitter: float = 0.0  # brightness, contrast and saturation, by factors of 1 +- jitter
     gamma: float = 0.0  # the exponent is exp(U(-gamma, gamma))
@@ -67,6 +68,9 @@ class Augment:
         return grid_sample(images, self.grid(images, size), padding_mode="border", align_corners=False)
 
     def recolour(self, images: Tensor) -> Tensor:
+        if self.stroke:
+            spread = uniform(images, -self.stroke, self.stroke)
+            images = images.lerp(max_pool2d(images * spread.sign(), 3, 1, 1) * spread.sign(), spread.abs())
         if self.tint:
             dark, light = (uniform(images, 0, 1, images.shape[1], 1, 1) for _ in range(2))
             images = torch.where(chance(images, self.tint), dark.lerp(light, images), images)

@@ -24,7 +24,9 @@ def place_in_scenes(drawings: Tensor, size: tuple[int, int], channels: int) -> T
     background = smooth_field(posed, 0, 1, cells=2, channels=3).lerp(smooth_field(posed, 0, 1, cells=5), 0.6)
     background = background + (smooth_field(posed, -1, 1, cells=12) * uniform(posed, 0, 0.3))
     background = (background * uniform(posed, 0.1, 1.6)).clamp(0, 1)
-    scenes = (posed[:, :3] + (1 - posed[:, 3:]) * background) * uniform(posed, 0.75, 1, 3, 1, 1)
+    # Against the light, an object is far darker than its background.
+    lit = posed[:, :3] * torch.where(chance(posed, 0.25), uniform(posed, 0.15, 1), 1)
+    scenes = (lit + (1 - posed[:, 3:]) * background) * uniform(posed, 0.75, 1, 3, 1, 1)
     for share in RESOLUTIONS:
         distant = interpolate(interpolate(scenes, scale_factor=share, mode="area"), size, mode="bilinear")
         scenes = torch.where(chance(scenes, 0.25), distant, scenes)
