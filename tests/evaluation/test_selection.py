@@ -118,7 +118,9 @@ def test_with_no_unadapted_model_the_guard_delivers_the_last(tmp_path, monkeypat
 
 
 def test_harm_names_its_evidence():
-    before = {"label_free/class_ami": 0.8, "label_free/collapsed": 0}
+    before = {"label_free/class_ami": 0.8, "label_free/bnm": 0.9, "label_free/collapsed": 0}
+    assert harm(before, before | {"label_free/class_ami": 0.74, "label_free/bnm": 0.94}) is None
+    assert "class_ami fell" in harm(before, before | {"label_free/class_ami": 0.74, "label_free/bnm": 0.8})
     assert harm(before, before | {"label_free/class_ami": 0.79}) is None
     assert harm(before, before | {"label_free/class_ami": 0.4}) == "class_ami fell from 0.80 to 0.40"
     assert "collapsed" in harm(before, before | {"label_free/collapsed": 1})

@@ -8,7 +8,9 @@ RULES = ("source_validation", "entropy", "information", "bnm", "snd", "dev", "cl
 NEED_HELD_OUT_SOURCE = ("source_validation", "dev")
 DEFAULT_RULE = "bnm"
 # Under select=guarded, a larger fall from the unadapted model's score counts as harm.
-LARGEST_FALLS = {"class_ami": 0.05, "source_validation": 0.15}
+LARGEST_FALLS = {"class_ami": 0.15, "source_validation": 0.15}
+# class_ami also wavers in runs that gain. So a fall this small counts only if predictions became less distinct too.
+CONFIRMED_FALLS = {"class_ami": 0.05}
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
 
@@ -22,7 +24,8 @@ def harm(unadapted: Mapping[str, Any], adapted: Mapping[str, Any]) -> str | None
     """The label-free evidence, if there is any, that adapting made the model worse."""
     if adapted["label_free/collapsed"]:
         return "the adapted model has collapsed onto a few classes"
-    for name, largest_fall in LARGEST_FALLS.items():
+    less_distinct = adapted["label_free/bnm"] < unadapted["label_free/bnm"]
+    for name, largest_fall in (LARGEST_FALLS | (CONFIRMED_FALLS if less_distinct else {})).items():
         before, after = (row.get(f"label_free/{name}", 0) for row in (unadapted, adapted))
         if before - after > largest_fall:
             return f"{name} fell from {before:.2f} to {after:.2f}"
