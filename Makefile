@@ -16,7 +16,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.installed-peer
-	for benchmark in mcd_step dann_step segmentation_step predict sweep; do \
+	for benchmark in mcd_step peer_steps method_steps dann_step segmentation_step predict commands sweep; do \
 		$(BIN)/python benchmarks/$$benchmark.py || exit; \
 	done
 
@@ -32,6 +32,6 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	touch $@ $(VENV)/.installed
 
 # The peer pins libraries that no longer install; its hooks run without them.
-$(VENV)/.installed-peer: $(VENV)/.installed
+$(VENV)/.installed-peer: $(VENV)/.installed-dev
 	$(BIN)/pip install -q --no-deps pytorch-adapt==0.0.83 pytorch-metric-learning
 	touch $@

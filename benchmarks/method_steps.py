@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from uda_lightning.engine.method import Method
+from uda_lightning.errors import UdaError
 from uda_lightning.run.config import choices
 from uda_lightning.run.trainer import hardware_name
 
@@ -109,5 +110,8 @@ if __name__ == "__main__":
     print(f"On {hardware_name(DEVICE)}, torch {torch.__version__}\n")
     print("| method | stage | step (ms) | bare (ms) | ratio |\n|---|---|--:|--:|--:|")
     for name in [argument for argument in sys.argv[1:] if "=" not in argument] or choices("method"):
-        for row in rows(name, overrides):
-            print(row, flush=True)
+        try:
+            for row in rows(name, overrides):
+                print(row, flush=True)
+        except UdaError as error:  # data that is not here, or a method that cannot use it
+            print(f"Skipped {name}: {error}", file=sys.stderr)

@@ -20,7 +20,7 @@ def read_shifted(shape: Shape, source: str, target: str, case: str, draw: int) -
     if target == "same":
         order = random.permutation(len(train))
         train, unlabelled = train.subset(order[::2]), train.subset(order[1::2])
-    unlabelled = unlabelled.sample(20_000)
+    unlabelled = unlabelled.sample(4000)
     classes = len(labelled.classes)
     unlabelled = on_photos(unlabelled, random) if case == "textured" else thinned(unlabelled, classes, case, random)
     return Domains(labelled.classes, train, labelled.test, unlabelled, unlabelled)

@@ -27,7 +27,9 @@ CALTECH = "data.source=amazon,caltech,dslr,webcam data.target=amazon,caltech,dsl
 FROZEN = "backbone=dinov2_small backbone.frozen=true"
 ODD_TARGETS = (
     "data=shifted data.source=fonts data.target=optdigits data.case=skewed,missing,tiny seed=0,1",
-    "data=shifted data.source=mnist data.target=same data.case=plain,textured",
+    "data=shifted data.source=svhn,usps data.target=mnist data.case=skewed,missing",
+    "data=shifted data.source=mnist data.target=same data.case=plain",
+    "data=shifted data.source=mnist data.target=same data.case=textured data.channels=1,3",
 )
 
 # The sweeps of each table, and whether it shows every column.
@@ -35,7 +37,7 @@ TABLES = {
     "mcd": (["method=mcd data=svhn_mnist seed=0,1,2"], True),
     "digits": ([f"method={CLASSIFIERS} {DIGITS} {SEEDS}"], True),
     "auto": (["method=auto data=fonts_optdigits,svhn_mnist,usps_mnist,mnist_usps,mnist_svhn,pictograms_gtsrb"], True),
-    "odd_targets": ([f"method=source_only,auto backbone=auto steps=1500 {targets}" for targets in ODD_TARGETS], False),
+    "odd_targets": ([f"method=source_only,auto backbone=auto {targets}" for targets in ODD_TARGETS], False),
     "office31": ([f"method={CLASSIFIERS},neighbours data=office31 {OFFICE} {FROZEN}"], False),
     "office31_base": (
         [f"method=source_only,neighbours data=office31 {OFFICE} backbone=dinov2_base backbone.frozen=true"],

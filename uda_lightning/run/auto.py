@@ -9,7 +9,7 @@ from uda_lightning.run.config import Config, compose, regime
 from uda_lightning.run.overrides import key_of
 from uda_lightning.run.traits import Traits, measure
 
-# With fewer target images than this, a short run on the compact network sees each often enough.
+# With fewer images than this, a short run on the compact network sees each often enough.
 FEW_IMAGES = 5000
 # So many characters differ in details that 32 pixels cannot hold.
 MANY_CLASSES = 100
@@ -104,6 +104,9 @@ def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
     else:
         plan.pick("method", "self-training, with the target's class shares estimated")
     if kind == "scratch":
-        steps = 1500 if traits.target_images < FEW_IMAGES else 6000 if traits.on_gpu else 10_000
-        plan.pick("length", f"{steps:,} steps for {traits.target_images:,} target images", f"steps={steps}")
+        # Self-training keeps a weak start's mistakes, so the source gets as many steps as under source_only.
+        source = 1000 if max(traits.source_images, traits.target_images) < FEW_IMAGES else 2000
+        adapting = 1200 if traits.target_images < FEW_IMAGES else 5000 if traits.on_gpu else 8000
+        reason = f"{source:,} steps on the source, then {adapting:,} for {traits.target_images:,} target images"
+        plan.pick("length", reason, f"steps={source + adapting}", f"method.source_share={source / (source + adapting)}")
     plan.overrides.append("select=guarded")

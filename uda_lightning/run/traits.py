@@ -21,6 +21,7 @@ class Traits:
     photos: bool  # or drawings: anything large that is not a character
     source_colour: bool = True
     target_colour: bool = True
+    source_images: int = 0
     target_images: int = 0
     classes: int = 0
 
@@ -51,4 +52,5 @@ def measure(config: Config, datasets: Mapping[str, Any]) -> Traits:
 
 
 def _traits(on_gpu: bool, photos: bool, source: "Looks", target: "Looks", classes: int) -> Traits:
-    return Traits(on_gpu, photos, source.colour > 1 - MOSTLY, target.colour > 1 - MOSTLY, target.count, classes)
+    source_colour, target_colour = (side.colour > 1 - MOSTLY for side in (source, target))
+    return Traits(on_gpu, photos, source_colour, target_colour, source.count, target.count, classes)
