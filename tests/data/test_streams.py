@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from support import read_toy
+from torch.nn.functional import avg_pool2d, max_pool2d
 
 from uda_lightning.data import streams
 from uda_lightning.data.augment import Augment
@@ -84,3 +85,14 @@ def test_scenes_show_the_drawing_on_varied_backgrounds():
     scenes = place_in_scenes(red_square, (16, 16), 3)
     assert (scenes[:, :, 8, 8].argmax(1) == 0).all()
     assert scenes[:, :, 0, 0].std(0).min() > 0.05
+
+
+def test_blur_and_strokes_act_on_each_block_of_nine_pixels():
+    images = torch.rand(64, 3, 9, 9)
+    torch.testing.assert_close(Augment(blur=1).recolour(images)[..., 1:-1, 1:-1], avg_pool2d(images, 3, 1))
+    change = Augment(stroke=1).recolour(images) - images
+    lighter = change.sum((1, 2, 3), keepdim=True) > 0
+    full = torch.where(lighter, max_pool2d(images, 3, 1, 1), -max_pool2d(-images, 3, 1, 1)) - images
+    shares = change.sum((1, 2, 3), keepdim=True) / full.sum((1, 2, 3), keepdim=True)
+    torch.testing.assert_close(change, shares * full)
+    assert 0 < lighter.sum() < 64 and shares.max() <= 1

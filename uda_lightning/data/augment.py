@@ -1,11 +1,12 @@
 """Augmentation of whole batches, with fresh parameters for each image and no per-image Python."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, avg_pool2d, grid_sample, max_pool2d
+from torch.nn.functional import affine_grid, grid_sample, pad
 
 
 def uniform(images: Tensor, low: float, high: float, *shape: int) -> Tensor:
@@ -70,7 +71,7 @@ class Augment:
     def recolour(self, images: Tensor) -> Tensor:
         if self.stroke:
             spread = uniform(images, -self.stroke, self.stroke)
-            images = images.lerp(max_pool2d(images * spread.sign(), 3, 1, 1) * spread.sign(), spread.abs())
+            images = images.lerp(_over_neighbours(torch.maximum, images * spread.sign()) * spread.sign(), spread.abs())
         if self.tint:
             dark, light = (uniform(images, 0, 1, images.shape[1], 1, 1) for _ in range(2))
             images = torch.where(chance(images, self.tint), dark.lerp(light, images), images)
@@ -87,14 +88,15 @@ class Augment:
         if self.grey:
             images = torch.where(chance(images, self.grey), images.mean(1, keepdim=True), images)
         if self.blur:
-            blurred = avg_pool2d(images, 3, 1, 1, count_include_pad=False)
-            images = torch.where(chance(images, self.blur), blurred, images)
+            images = torch.where(chance(images, self.blur), _over_neighbours(torch.add, images) / 9, images)
         if self.invert:
             images = torch.where(chance(images, self.invert), 1 - images, images)
         if self.grain:
             images = images + smooth_field(images, -1, 1, 16, images.shape[1]) * uniform(images, 0, self.grain)
         if self.noise:
-            images = images + torch.randn_like(images) * uniform(images, 0, self.noise)
+            # Drawn contiguously, which a CPU does several times as fast.
+            noise = torch.randn(images.movedim(1, 3).shape, device=images.device).movedim(3, 1)
+            images = images + noise * uniform(images, 0, self.noise)
         if self.cutout:
             rows, columns = (
                 (torch.linspace(0, 1, side, device=images.device) - uniform(images, 0, 1)).abs() < self.cutout / 2
@@ -108,6 +110,13 @@ def smooth_field(images: Tensor, low: float, high: float, cells: int, channels: 
     """Random values on a coarse grid, stretched smoothly over each image."""
     coarse = uniform(images, low, high, channels, cells, cells)
     return torch.nn.functional.interpolate(coarse, images.shape[2:], mode="bilinear", align_corners=True)
+
+
+def _over_neighbours(combine: Callable[[Tensor, Tensor], Tensor], images: Tensor) -> Tensor:
+    """Combine each 3 x 3 block of pixels. On so few channels, torch's pooling is far slower."""
+    padded = pad(images, (1, 1, 1, 1), mode="replicate")
+    rows = combine(combine(padded[:, :, :-2], padded[:, :, 1:-1]), padded[:, :, 2:])
+    return combine(combine(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
 
 
 def _clutter(images: Tensor, probability: float) -> Tensor:
