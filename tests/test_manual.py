@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from uda_lightning import Run
 from uda_lightning.cli.train import main, parser
@@ -49,3 +50,13 @@ def test_a_method_a_dataset_and_a_backbone_are_added_as_documented(tmp_path, mon
     main()
     results = Run(tmp_path / "run").results
     assert [results[group] for group in ("method", "data", "backbone")] == ["entropy", "negatives", "two_layers"]
+
+
+@pytest.mark.parametrize(
+    "line", ["--cfg method=dann seed=3", "method=dann --cfg seed=3", "method=dann seed=3 --cfg job"]
+)
+def test_cfg_may_stand_anywhere(line, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["uda-train", *line.split()])
+    main()
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert (config["method"]["name"], config["seed"]) == ("dann", 3)

@@ -42,7 +42,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     parser.add_argument("-m", "--multirun", action="store_true", help="run every combination of comma-separated values")
     parser.add_argument("-cd", "--config-dir", action="append", default=[], type=Path, help="your own config groups")
-    parser.add_argument("-c", "--cfg", nargs="?", const="job", choices=["job"], help="print the configuration and stop")
+    parser.add_argument("-c", "--cfg", action="store_true", help="print the configuration and stop")
     return parser
 
 
@@ -58,6 +58,7 @@ def main() -> None:
         if arguments.cfg:
             if arguments.multirun:
                 raise UdaError("--cfg prints the configuration of one run. Drop -m, and give each key one value.")
+            overrides = [override for override in overrides if override != "job"]  # Hydra's users type `--cfg job`
             print(yaml.safe_dump(configure(overrides, arguments.config_dir)[1], sort_keys=False), end="")
         elif arguments.multirun or keys & {"sweep.trials", "hydra/launcher"}:
             from uda_lightning.cli.sweep import run_sweep
