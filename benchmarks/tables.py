@@ -36,7 +36,13 @@ ODD_TARGETS = (
 TABLES = {
     "mcd": (["method=mcd data=svhn_mnist seed=0,1,2"], True),
     "digits": ([f"method={CLASSIFIERS} {DIGITS} {SEEDS}"], True),
-    "auto": (["method=auto data=fonts_optdigits,svhn_mnist,usps_mnist,mnist_usps,mnist_svhn,pictograms_gtsrb"], True),
+    "auto": (
+        [
+            "method=auto data=fonts_optdigits seed=0,1,2",
+            "method=auto data=svhn_mnist,usps_mnist,mnist_usps,mnist_svhn,pictograms_gtsrb",
+        ],
+        True,
+    ),
     "odd_targets": ([f"method=source_only,auto backbone=auto {targets}" for targets in ODD_TARGETS], False),
     "office31": ([f"method={CLASSIFIERS},neighbours data=office31 {OFFICE} {FROZEN}"], False),
     "office31_base": (

@@ -123,3 +123,10 @@ def test_centring_each_channel_removes_the_colour_of_the_ground():
     pixels = torch.randint(100, (2, 8, 8, 3), dtype=torch.uint8)
     preprocess = Preprocess((8, 8), "per_channel")
     torch.testing.assert_close(preprocess(pixels + torch.tensor([150, 0, 60], dtype=torch.uint8)), preprocess(pixels))
+
+
+@pytest.mark.parametrize(("draw", "source_steps"), [(character, 300), (photo(40), 2000)])
+def test_only_a_few_clean_characters_get_a_short_source_stage(draw, source_steps, tmp_path):
+    config = configure(folders(tmp_path, draw))[1]
+    assert config["steps"] == source_steps + 1200
+    assert config["steps"] * config["method"]["source_share"] == pytest.approx(source_steps)

@@ -105,7 +105,9 @@ def _pick_method(plan: Plan, traits: Traits, kind: str) -> None:
         plan.pick("method", "self-training, with the target's class shares estimated")
     if kind == "scratch":
         # Self-training keeps a weak start's mistakes, so the source gets as many steps as under source_only.
-        source = 1000 if max(traits.source_images, traits.target_images) < FEW_IMAGES else 2000
+        # A few clean characters are learned far sooner, and further steps only make the mistakes confident.
+        quickly_learned = traits.glyphs and traits.source_images < FEW_IMAGES
+        source = min(2000, max(300, 30 * traits.classes)) if quickly_learned else 2000
         adapting = 1200 if traits.target_images < FEW_IMAGES else 5000 if traits.on_gpu else 8000
         reason = f"{source:,} steps on the source, then {adapting:,} for {traits.target_images:,} target images"
         plan.pick("length", reason, f"steps={source + adapting}", f"method.source_share={source / (source + adapting)}")

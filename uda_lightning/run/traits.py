@@ -21,6 +21,7 @@ class Traits:
     photos: bool  # or drawings: anything large that is not a character
     source_colour: bool = True
     target_colour: bool = True
+    glyphs: bool = False  # the source is single marks on a flat ground
     source_images: int = 0
     target_images: int = 0
     classes: int = 0
@@ -53,4 +54,5 @@ def measure(config: Config, datasets: Mapping[str, Any]) -> Traits:
 
 def _traits(on_gpu: bool, photos: bool, source: "Looks", target: "Looks", classes: int) -> Traits:
     source_colour, target_colour = (side.colour > 1 - MOSTLY for side in (source, target))
-    return Traits(on_gpu, photos, source_colour, target_colour, source.count, target.count, classes)
+    glyphs = source.glyphs > MOSTLY
+    return Traits(on_gpu, photos, source_colour, target_colour, glyphs, source.count, target.count, classes)
