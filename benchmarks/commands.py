@@ -4,7 +4,6 @@ Training takes one step, so its rows show all that surrounds the steps: listing,
 target and saving. The Python columns leave out importing the libraries.
 """
 
-import contextlib
 import io
 import os
 import subprocess
@@ -12,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
@@ -41,12 +41,13 @@ def from_shell(name: str, arguments: list[str]) -> None:
 
 
 def from_python(name: str, arguments: list[str]) -> None:
-    with patch.object(sys, "argv", [name, *arguments]), contextlib.redirect_stdout(io.StringIO()):
+    unseen = io.StringIO()
+    with patch.object(sys, "argv", [name, *arguments]), redirect_stdout(unseen), redirect_stderr(unseen):
         import_module(f"uda_lightning.cli.{name}").main()
 
 
 def column(lines: dict[str, str], shell: bool) -> Iterator[float]:
-    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty), patch.dict(os.environ, UDA_CACHE_DIR=empty):
+    with tempfile.TemporaryDirectory() as empty, chdir(empty), patch.dict(os.environ, UDA_CACHE_DIR=empty):
         for name, *arguments in map(str.split, lines.values()):
             started = time.perf_counter()
             (from_shell if shell else from_python)(name, arguments)

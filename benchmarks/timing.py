@@ -53,7 +53,8 @@ class StageTimer(Stopwatch):
         self.stage = stage
 
     def setup(self, trainer: Any, method: Any, stage: str) -> None:
-        method.steps_done = method.schedule[self.stage][1].start
+        # One step early, within the warm-up, so that the stage before ends as usual.
+        method.steps_done = max(0, method.schedule[self.stage][1].start - 1)
 
     def on_train_batch_end(self, trainer: Any, method: Any, outputs: Any, batch: Any, *_: Any) -> None:
         self.tick()
