@@ -4,7 +4,7 @@ program: uda-train
 command: ["${env}", "${program}", logger=wandb, "${args_no_hyphens}"]
 method: bayes
 run_cap: 30
-metric: {name: label_free/bnm, goal: maximize}
+metric: {name: label_free/class_ami, goal: maximize}
 parameters:
   method: {value: dann}
   data: {value: fonts_optdigits}

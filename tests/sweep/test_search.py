@@ -8,7 +8,7 @@ from support import CONFIGS, TINY, train_tiny
 
 from uda_lightning import Run, UdaError, train_many
 from uda_lightning.errors import Interrupted
-from uda_lightning.evaluation.selection import DEFAULT_RULE
+from uda_lightning.evaluation.selection import SEARCH_RULE
 from uda_lightning.report.comparison_tables import markdown
 from uda_lightning.run.config import choices, compose, leaves
 from uda_lightning.sweep.search import COLLAPSED
@@ -46,14 +46,14 @@ def test_two_trials_from_the_command_line(tmp_path):
     grid = ["method=dann", space, "sweep.trials=2", "sweep.jobs=1", f"out={out}"]
     status, output = finish(start([*TRAIN, "-m", *TINY, *grid], tmp_path))
     assert status == 0, output
-    assert f"Best of 2 trials of dann on toy, by {DEFAULT_RULE} (label-free)" in output
+    assert f"Best of 2 trials of dann on toy, by {SEARCH_RULE} (label-free)" in output
     (study,) = studies(out.rename(tmp_path / "moved"))
     runs = {run.config["optimizer"]["lr"]: run for run in (Run(path) for path in tmp_path.glob("moved/dann-*"))}
     assert study.trials[0].params == {"optimizer.lr": 0.002}, "the defaults go first"
     assert len(runs) == 2
     for trial in study.trials:
         scores = runs[float(f"{trial.params['optimizer.lr']:.3g}")].results["label_free"]
-        assert trial.value == scores[DEFAULT_RULE] + COLLAPSED * scores["collapsed"]
+        assert trial.value == scores[SEARCH_RULE] + COLLAPSED * scores["collapsed"]
 
 
 def test_a_study_continues_after_a_stop_and_can_grow(search, tmp_path):

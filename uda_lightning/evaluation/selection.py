@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 RULES = ("source_validation", "entropy", "information", "bnm", "snd", "dev", "class_ami", "ensemble")
 NEED_HELD_OUT_SOURCE = ("source_validation", "dev")
 DEFAULT_RULE = "bnm"
+# A search would exploit a score that rewards equal class shares, or mere confidence.
+SEARCH_RULE = "class_ami"
 # Under select=guarded, a larger fall from the unadapted model's score counts as harm.
 LARGEST_FALLS = {"class_ami": 0.15, "source_validation": 0.15}
 # class_ami also wavers in runs that gain. So a fall this small counts only if predictions became less distinct too.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from uda_lightning.errors import UdaError, unknown
-from uda_lightning.evaluation.selection import DEFAULT_RULE
+from uda_lightning.evaluation.selection import SEARCH_RULE
 from uda_lightning.files import fingerprint
 from uda_lightning.run.api import configure
 from uda_lightning.run.config import Config, leaves
@@ -55,7 +55,7 @@ class Study:
     ) -> None:
         self.folder, self.seeds, self.config_dirs = folder, seeds, config_dirs
         overrides, config = seeds[0]
-        self.objective = config["sweep"]["objective"] or DEFAULT_RULE
+        self.objective = config["sweep"]["objective"] or SEARCH_RULE
         self.budget = config["sweep"]["trials"]
         self.ranges = dict(ranges) or own_space(config, set(map(key_of, overrides)))
         if not self.ranges:
@@ -145,7 +145,7 @@ class Study:
                 raise UdaError("sweep.objective=oracle needs target labels. Give data.target_labels=, or drop it.")
             return results["target"][results["metric"]]
         if self.objective not in results["label_free"]:
-            raise UdaError(f"sweep.objective={self.objective} needs held-out source images. Try {DEFAULT_RULE}.")
+            raise UdaError(f"sweep.objective={self.objective} needs held-out source images. Try {SEARCH_RULE}.")
         return results["label_free"][self.objective] + COLLAPSED * results["label_free"]["collapsed"]
 
     def best(self) -> Best | None:
