@@ -123,4 +123,4 @@ if __name__ == "__main__":
     if set(given) - {*PEERS, *choices("backbone")}:
         sys.exit(__doc__)
     backbones = [one for one in given if one not in PEERS]
-    main([one for one in given if one in PEERS] or list(PEERS), backbones or ["compact"])
+    main([one for one in given if one in PEERS] or list(PEERS), backbones or ["compact", "dtn"])

@@ -78,11 +78,25 @@ def finished_runs(name: str, out: Path, extra: list[str]) -> Iterator[Run]:
         yield from done.runs
 
 
+def side_by_side(runs: list[Run]) -> str:
+    """A row for each odd target."""
+    rows: dict[str, dict[str, float]] = {}
+    for run in runs:
+        data, results = run.config["data"], run.results
+        case = data["case"] + ", in colour" * (data["channels"] == 3)
+        row = rows.setdefault(f"{data['source']}->{data['target']} | {case} | {data['draw']}", {})
+        row[results["method"]] = 100 * results["target"]["accuracy"]
+    lines = [f"| {name} | {row['source_only']:.1f} | {row['auto']:.1f} |" for name, row in sorted(rows.items())]
+    head = ["| task | target | draw and seed | source_only | auto |", "| --- | --- | --: | --: | --: |"]
+    return "\n".join([*head, *lines, "", "Accuracy (%) on the images that the run adapted to.", ""])
+
+
 def write_table(name: str, runs: list[Run]) -> None:
     hardware = sorted(
         {f"{run.results['hardware']['device']}, torch {run.results['versions']['torch']}" for run in runs}
     )
-    table = f"{markdown((run.folder for run in runs), TABLES[name][1])}Run on {'; '.join(hardware)}.\n"
+    rows = side_by_side(runs) if name == "odd_targets" else markdown((run.folder for run in runs), TABLES[name][1])
+    table = f"{rows}Run on {'; '.join(hardware)}.\n"
     marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     PAGE.write_text(marked.sub(lambda found: found[1] + table + found[2], PAGE.read_text("utf-8")), "utf-8")
 
