@@ -47,7 +47,7 @@ def test_step(progress, doubt, threshold, source_weight, weight):
     plain = deepcopy(method)
     method.adapt(batch)
 
-    probabilities = plain.teacher(batch.target).softmax(1)
+    probabilities = plain.teacher.eval()(batch.target).softmax(1)
     plain.predicted = 0.95 * 0.25 + 0.05 * probabilities.mean(0)
     steered = probabilities * plain.shares / plain.predicted
     kept = steered.amax(1) / steered.sum(1) >= threshold

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from uda_lightning.data.views import Batch
 from uda_lightning.engine.distributed import gather
+from uda_lightning.engine.inference import evaluating
 from uda_lightning.engine.method import Method
 from uda_lightning.engine.setup import Setup
 from uda_lightning.engine.stages import Losses, Stage
@@ -52,13 +53,15 @@ class Auto(Method):
             "adapt",
             self.adapt,
             1 - self.source_share,
-            frozen=("teacher",),
             optimizer={"warmup": 0.05},
-            begin=lambda: self.teacher.copy(self.encoder, self.head),
+            begin=self.copy_student,
             refresh=self.estimate,
             refreshes=self.estimates,
         )
         return [self.source_stage(self.source_share), adapt]
+
+    def copy_student(self) -> None:
+        self.teacher.copy(self.encoder, self.head)
 
     def estimate(self) -> None:
         probabilities = self.survey_target().logits.softmax(1)
@@ -67,7 +70,8 @@ class Auto(Method):
 
     def adapt(self, batch: Batch) -> Losses:
         weak, strong = batch.view_target()
-        probabilities = self.teacher(weak).float().softmax(1)
+        with evaluating(self.teacher):
+            probabilities = self.teacher(weak).float().softmax(1)
         self.predicted.lerp_(gather(probabilities).mean(0), 0.05)
         steered = steer(probabilities, self.predicted, self.shares)
         # Unsure labels would feed a class that the target lacks, so they wait until such classes have died out.
