@@ -72,8 +72,8 @@ def test_a_study_continues_after_a_stop_and_can_grow(search, tmp_path):
 
 
 def test_target_labels_do_not_steer_a_search(search, tmp_path):
-    search("method=dann", "sweep.trials=2", "data.shuffle_target_labels=false")
-    search("method=dann", "sweep.trials=2", "data.shuffle_target_labels=true")
+    search("method=dann", "sweep.trials=2", "steps=40", "data.shuffle_target_labels=false")
+    search("method=dann", "sweep.trials=2", "steps=40", "data.shuffle_target_labels=true")
     honest, shuffled = ([(trial.params, trial.value) for trial in study.trials] for study in studies(tmp_path))
     assert honest == shuffled
     assert honest[0][1] != honest[1][1]
